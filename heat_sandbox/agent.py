@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The stock guest agents, playing one server in a scratch folder."""
+
+from collections import abc
+import os
+import pathlib
+import shlex
+from typing import Any
+
+from heat_sandbox import cloud as sandbox_cloud
+from heat_sandbox import configs
+from heat_sandbox import pinned
+from heat_sandbox import processes
+from heat_sandbox import settings
+
+# Never "ec2", which a Nova server's metadata lists: it calls a real address.
+_COLLECTORS = ('cfn', 'heat', 'request')
+
+
+class Agent:
+    def __init__(self, cloud: sandbox_cloud.Cloud, server_id: str,
+                 os_collect_config: abc.Mapping[str, Any]) -> None:
+        self.server_id = server_id
+        self.folder = cloud.folder / 'agents' / server_id
+        self.process = cloud.process(f'agent-{server_id}')
+        self._config = os_collect_config
+
+    @classmethod
+    def of_resource(cls, cloud: sandbox_cloud.Cloud, stack: str,
+                    resource: str) -> 'Agent':
+        server = cloud.heat().resources.get(stack, resource)
+        config = (server.attributes or {}).get('os_collect_config')
+        if not (config and server.physical_resource_id):
+            raise settings.SandboxError(
+                f'{resource} is not a server that takes deployments.')
+        return cls(cloud, server.physical_resource_id, config)
+
+    def start(self) -> None:
+        """Start polling. A config that has run is not run again."""
+        collector = self._collector()
+        self._install(collector)
+        home = self.folder
+        env = processes.environment(
+            HOME=home, TMPDIR=home,
+            OS_CONFIG_FILES_PATH=home / 'cache/os_config_files.json',
+            OS_REFRESH_CONFIG_BASE_DIR=home / 'refresh',
+            HEAT_SHELL_CONFIG=home / 'run/heat-config',
+            HEAT_CONFIG_HOOKS=home / 'hooks',
+            HEAT_CONFIG_DEPLOYED=home / 'deployed',
+            HEAT_CONFIG_DEPLOYED_OLD=home / 'deployed',
+            HEAT_SCRIPT_WORKING=home / 'work',
+            HEAT_SCRIPT_OUTPUTS=home / 'outputs')
+        env['PATH'] += os.pathsep + str(
+            pinned.AGENTS.unpacked() / 'heat-config/bin')
+        self.process.start(['os-collect-config', '--config-file',
+                            home / 'collect.conf', collector], env)
+
+    def stop(self) -> None:
+        self.process.stop()
+
+    def _collector(self) -> str:
+        for name in self._config['collectors']:
+            if name in _COLLECTORS:
+                return str(name)
+        raise settings.SandboxError('The sandbox cannot serve this server\'s '
+                                    'software_config_transport.')
+
+    def _install(self, collector: str) -> None:
+        home, source = self.folder, pinned.AGENTS.unpacked()
+        steps = home / 'refresh/configure.d'
+        apply_config = shlex.join(
+            ['os-apply-config', '-t', f'{home}/templates', '-o', f'{home}/run',
+             '--fallback-metadata'])
+        _write(home / 'templates/heat-config', b'{{deployments}}')
+        _write(steps / '20-os-apply-config',
+               f'#!/bin/sh\nexec {apply_config}\n'.encode())
+        _write(steps / '55-heat-config',
+               (source / 'heat-config/os-refresh-config/configure.d'
+                / '55-heat-config').read_bytes())
+        _write(home / 'hooks/script',
+               (source / 'heat-config-script/install.d'
+                / 'hook-script.py').read_bytes())
+        configs.write_ini(home / 'collect.conf', {
+            'DEFAULT': {
+                'command': shlex.join(['os-refresh-config', '--lockfile',
+                                       f'{home}/lock']),
+                'cachedir': home / 'cache',
+                'backup_cachedir': home / 'cache.bak',
+                'polling_interval': 1},
+            collector: {name: value for name, value
+                        in self._config[collector].items() if value},
+        })
+
+
+def _write(path: pathlib.Path, content: bytes) -> None:
+    pinned.write(path, content, 0o755)

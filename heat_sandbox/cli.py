@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""A real Keystone, Heat and guest agents on loopback, to try things on."""
+
+import argparse
+import dataclasses
+import signal
+import sys
+import time
+
+try:
+    from heatclient import exc as heat_errors
+    from keystoneauth1 import exceptions as keystone_errors
+
+    from heat_sandbox import agent
+    from heat_sandbox import cloud as sandbox_cloud
+    from heat_sandbox import demo
+except ModuleNotFoundError as error:
+    sys.exit(f'{error}: install this package with its [sandbox] extra.')
+from heat_sandbox import pinned
+from heat_sandbox import settings
+
+
+def _start(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
+    began = time.monotonic()
+    options = settings.Options(**{
+        field.name: getattr(args, field.name)
+        for field in dataclasses.fields(settings.Options)})
+    cloud.up(options, progress=lambda step: print(f'{step}...', flush=True))
+    print(f'Up in {time.monotonic() - began:.0f} s, in {cloud.folder}')
+
+
+def _up(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
+    _start(cloud, args)
+    print(f'\nFor the openstack client: source {cloud.folder}/demo-openrc\n')
+    print((cloud.folder / 'demo-openrc').read_text())
+    print(f'For tempest: {cloud.folder}/tempest.conf')
+
+
+def _down(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
+    cloud.down()
+    print(f'Down. Any stacks and logs stay in {cloud.folder}')
+
+
+def _status(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
+    if not cloud.is_up():
+        raise settings.SandboxError(f'No sandbox is up in {cloud.folder}')
+    for service in cloud.settings.ports:
+        print(f'{service:14} {cloud.settings.url(service)}')
+    print()
+    for process in cloud.started():
+        state = 'running' if process.running() else 'DEAD'
+        print(f'{process.name:14} {state:8} {process.log}')
+    if not all(process.running() for process in cloud.started()):
+        sys.exit(1)
+
+
+def _agent(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
+    server = agent.Agent.of_resource(cloud, args.stack, args.resource)
+    if args.action == 'start':
+        server.start()
+        print(f'Server {server.server_id} is polling. Its log is '
+              f'{server.process.log}')
+    else:
+        server.stop()
+        print(f'Server {server.server_id} is unreachable.')
+
+
+def _demo(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
+    if cloud.is_up():
+        demo.run(cloud)
+        return
+    try:
+        _start(cloud, args)
+        demo.run(cloud)
+    finally:
+        cloud.down()
+
+
+def _parser() -> argparse.ArgumentParser:
+    located = argparse.ArgumentParser(add_help=False)
+    located.add_argument('--dir', default='.sandbox',
+                         help='holds state and logs (default: %(default)s)')
+    started = argparse.ArgumentParser(add_help=False, parents=[located])
+    started.add_argument('--database', metavar='URL',
+                         help="Heat's database, in place of SQLite")
+    started.add_argument('--transport', metavar='URL',
+                         help='a message broker, in place of in-process RPC')
+    started.add_argument('--engines', type=int, default=1, metavar='N',
+                         help='how many engines to run (needs --transport)')
+    started.add_argument('--legacy', action='store_true',
+                         help='make new stacks on the legacy engine')
+    started.add_argument('--stock', action='store_true',
+                         help='run Heat without the patches')
+
+    parser = argparse.ArgumentParser(prog='heat-sandbox', description=__doc__)
+    commands = parser.add_subparsers(dest='command', required=True)
+    for name, action, options, summary in (
+            ('up', _up, started, 'start the cloud in the background'),
+            ('down', _down, located, 'stop the cloud and its agents'),
+            ('status', _status, located, 'list the processes and their logs'),
+            ('agent', _agent, located, "start or stop a server's agent"),
+            ('demo', _demo, started, 'deploy scripts to a real agent')):
+        commands.add_parser(name, parents=[options], help=summary,
+                            description=summary).set_defaults(run=action)
+    server = commands.choices['agent']
+    server.add_argument('action', choices=('start', 'stop'))
+    server.add_argument('stack', help='a stack of the user "demo"')
+    server.add_argument('resource', help='the name of a server in it')
+    return parser
+
+
+def main() -> None:
+    args = _parser().parse_args()
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    cloud = sandbox_cloud.Cloud(args.dir)
+    try:
+        args.run(cloud, args)
+    except (settings.SandboxError, pinned.SourceError) as error:
+        sys.exit(str(error))
+    except (heat_errors.BaseException,
+            keystone_errors.ClientException) as error:
+        sys.exit(f'{error}\nThe logs are in {cloud.folder}/logs')
+    except KeyboardInterrupt:
+        print('Interrupted.', file=sys.stderr)
+        sys.exit(130)

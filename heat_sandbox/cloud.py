@@ -1,0 +1,119 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""A Keystone and a Heat on loopback, with their state in one folder."""
+
+from collections import abc
+import os
+import pathlib
+import sys
+from typing import Any
+
+from heatclient import client as heat_client
+from keystoneauth1.identity import v3
+from keystoneauth1 import session as keystone_session
+import requests
+
+from heat_sandbox import configs
+from heat_sandbox import pinned
+from heat_sandbox import processes
+from heat_sandbox import settings as sandbox
+
+
+class Cloud:
+    def __init__(self, folder: os.PathLike[str] | str) -> None:
+        self.folder = pathlib.Path(folder).resolve()
+        self._settings_file = self.folder / 'settings.json'
+
+    @property
+    def settings(self) -> sandbox.Settings:
+        if not self._settings_file.exists():
+            raise sandbox.SandboxError(
+                f'There is no sandbox in {self.folder}. Run "up" first.')
+        return sandbox.Settings.load(self._settings_file)
+
+    def started(self) -> list[processes.Process]:
+        return processes.Process.all(self.folder)
+
+    def process(self, name: str) -> processes.Process:
+        return processes.Process(self.folder, name)
+
+    def is_up(self) -> bool:
+        return any(process.running() for process in self.started())
+
+    def up(self, options: sandbox.Options,
+           progress: abc.Callable[[str], object] = lambda step: None) -> None:
+        if self.is_up():
+            raise sandbox.SandboxError(
+                f'The sandbox in {self.folder} is up. Run "down" first.')
+        self._configure(options)
+        try:
+            # Heat's first process migrates the database that engines need.
+            first = self.start('heat-api' if options.transport else 'heat')
+            self._set_up_keystone(progress)
+            progress('Starting Keystone and Heat')
+            others = [self.start('keystone')]
+            first.wait_until_ready()
+            if options.transport:
+                others += [self.start(f'heat-engine-{number + 1}')
+                           for number in range(options.engines)]
+            for process in others:
+                process.wait_until_ready()
+        except BaseException:
+            self.down()
+            raise
+
+    def down(self) -> None:
+        for process in self.started():
+            process.stop()
+
+    def start(self, name: str) -> processes.Process:
+        """Start one service, or restart it, without waiting for it."""
+        role = name.removeprefix('heat-').rstrip('-0123456789')
+        env = processes.environment(OS_DEFAULT__HOST=name)
+        if self.settings.options.stock:
+            env['PYTHONPATH'] = str(pinned.HEAT.unpacked())
+        process = self.process(name)
+        process.start([sys.executable, '-P', '-m', 'heat_sandbox.serve', role,
+                       self.folder], env)
+        return process
+
+    def session(self, user: str = 'demo') -> keystone_session.Session:
+        direct = requests.Session()
+        direct.trust_env = False  # a proxy could not reach our loopback
+        login: dict[str, Any] = self.settings.login(user)
+        return keystone_session.Session(v3.Password(**login), session=direct,
+                                        timeout=120)
+
+    def heat(self, user: str = 'demo') -> Any:
+        return heat_client.Client('1', session=self.session(user),
+                                  service_type='orchestration')
+
+    def _configure(self, options: sandbox.Options) -> None:
+        if self._settings_file.exists():
+            settings = self.settings
+            settings.options = options
+        elif self.folder.exists() and any(self.folder.iterdir()):
+            raise sandbox.SandboxError(
+                f'{self.folder} is neither empty nor a sandbox.')
+        else:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self.folder.chmod(0o700)  # it holds passwords
+            settings = sandbox.Settings.new(options)
+        for port in settings.ports.values():
+            if not sandbox.port_is_free(port):
+                raise sandbox.SandboxError(
+                    f'Port {port} of this sandbox is in use. Free it, or '
+                    f'remove {self.folder} to start afresh.')
+        settings.save(self._settings_file)
+        configs.write_all(self.folder, settings)
+
+    def _set_up_keystone(self, progress: abc.Callable[[str], object]) -> None:
+        done = self.folder / 'keystone.ready'
+        if not done.exists():
+            progress('Setting up Keystone, for the first start only')
+            for unfinished in self.folder.glob('keystone.db*'):
+                unfinished.unlink()
+            set_up = self.start('keystone-setup')
+            set_up.wait_until_ready()
+            set_up.stop()
+            done.touch()

@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The configuration files of a sandbox."""
+
+from collections import abc
+import pathlib
+import shlex
+
+from heat_sandbox import pinned
+from heat_sandbox import settings as sandbox
+
+Sections = abc.Mapping[str, abc.Mapping[str, object]]
+
+
+def write_ini(path: pathlib.Path, sections: Sections) -> None:
+    lines = []
+    for section, options in sections.items():
+        lines.append(f'[{section}]')
+        for name, value in options.items():
+            # oslo.config would take a lone $ for a reference.
+            lines.append(f'{name} = {value}'.replace('$', '$$'))
+    path.write_text('\n'.join(lines) + '\n')
+
+
+def write_all(folder: pathlib.Path, settings: sandbox.Settings) -> None:
+    for service, sections in (('keystone', _keystone(folder)),
+                              ('heat', _heat(folder, settings))):
+        write_ini(folder / f'{service}.conf', sections)
+        (folder / f'{service}.conf.d').mkdir(exist_ok=True)
+    write_ini(folder / 'tempest.conf', _tempest(folder, settings))
+    for user in ('demo', 'admin'):
+        variables = {**settings.login(user), 'region_name': sandbox.REGION}
+        (folder / f'{user}-openrc').write_text(''.join(
+            f'export OS_{name.upper()}={shlex.quote(value)}\n'
+            for name, value in variables.items()))
+
+
+def _sqlite(path: pathlib.Path) -> dict[str, object]:
+    return {'connection': f'sqlite:///{path}', 'sqlite_synchronous': False}
+
+
+def _keystone(folder: pathlib.Path) -> Sections:
+    return {
+        'database': _sqlite(folder / 'keystone.db'),
+        'fernet_tokens': {'key_repository': folder / 'keys/tokens'},
+        'fernet_receipts': {'key_repository': folder / 'keys/tokens'},
+        'credential': {'key_repository': folder / 'keys/credentials'},
+        # Heat makes a user for each server and deployment.
+        'identity': {'password_hash_rounds': 4},
+    }
+
+
+def _heat(folder: pathlib.Path, settings: sandbox.Settings) -> Sections:
+    options = settings.options
+    service_user = {'auth_type': 'password', **settings.login('service')}
+    return {
+        'DEFAULT': {
+            'transport_url': options.transport or 'fake://',
+            'convergence_engine': not options.legacy,
+            'auth_encryption_key': settings.secrets['encryption'],
+            'stack_user_domain_name': sandbox.STACK_DOMAIN,
+            'stack_domain_admin': sandbox.STACK_DOMAIN_ADMIN,
+            'stack_domain_admin_password':
+                settings.secrets[sandbox.STACK_DOMAIN_ADMIN],
+            # Keep out what the machine may have in /etc/heat and /usr/lib.
+            'environment_dir': folder / 'environment.d',
+            'template_dir': folder / 'templates',
+            'plugin_dirs': folder / 'plugins',
+        },
+        'database': ({'connection': options.database} if options.database
+                     else _sqlite(folder / 'heat.db')),
+        'paste_deploy': {'api_paste_config':
+                         pinned.HEAT.unpacked() / 'etc/heat/api-paste.ini'},
+        'keystone_authtoken': {
+            **service_user, 'interface': 'public',
+            'www_authenticate_uri': settings.url('keystone')},
+        'ec2authtoken': service_user,
+        'trustee': {name: value for name, value in service_user.items()
+                    if not name.startswith('project')},
+    }
+
+
+def _tempest(folder: pathlib.Path, settings: sandbox.Settings) -> Sections:
+    admin = {f'admin_{name}': settings.login('admin')[name]
+             for name in ('username', 'password', 'project_name')}
+    return {
+        'DEFAULT': {'log_file': folder / 'logs/tempest.log'},
+        'oslo_concurrency': {'lock_path': folder / 'locks'},
+        'auth': admin,
+        'identity': {'uri_v3': f'{settings.url("keystone")}/v3',
+                     'region': sandbox.REGION},
+        'service_available': {
+            'heat': True,
+            **dict.fromkeys(('cinder', 'glance', 'neutron', 'nova', 'swift'),
+                            False)},
+        'heat_plugin': {
+            **settings.login('demo'), **admin, 'region': sandbox.REGION,
+            'convergence_engine_enabled': not settings.options.legacy,
+            'build_interval': 1, 'build_timeout': 120},
+    }

@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The body of each service's process: ``serve ROLE FOLDER``.
+
+Keystone and Heat need a process each, because both use oslo.config's global
+settings. That is also why each is imported only in its own role.
+"""
+
+import pathlib
+import sys
+import threading
+from typing import Any
+
+from cheroot import wsgi
+from oslo_config import cfg
+from oslo_service import backend
+
+from heat_sandbox import processes
+from heat_sandbox import settings as sandbox
+from heat_sandbox import sqlite
+
+
+def _listen(app: Any, port: int) -> None:
+    server = wsgi.Server((sandbox.HOST, port), app, numthreads=32,
+                         request_queue_size=1024)
+    server.prepare()
+    threading.Thread(target=server.serve).start()
+
+
+def _keystone(settings: sandbox.Settings) -> None:
+    from keystone.server.flask import core
+
+    _listen(core.initialize_application('public'), settings.ports['keystone'])
+
+
+def _heat(role: str, settings: sandbox.Settings) -> None:
+    backend.init_backend(backend.BackendType.THREADING)
+
+    from heat.api.openstack import wsgi as heat_api
+    from heat.common import config
+    from heat.db import migration
+
+    api = heat_api.init_application()
+    if role != 'engine':
+        migration.db_sync()
+    if role != 'api':
+        from heat.engine import service
+
+        config.startup_sanity_check()
+        service.EngineService(cfg.CONF.host, 'engine').start()
+    if role != 'engine':
+        _listen(api, settings.ports['heat-api'])
+        _listen(config.load_paste_app('heat-api-cfn'),
+                settings.ports['heat-api-cfn'])
+
+
+def main() -> None:
+    role, folder = sys.argv[1], pathlib.Path(sys.argv[2])
+    project = 'keystone' if role.startswith('keystone') else 'heat'
+    # oslo.config reads the command line.
+    sys.argv[1:] = ['--config-file', f'{folder}/{project}.conf',
+                    '--config-dir', f'{folder}/{project}.conf.d']
+    settings = sandbox.Settings.load(folder / 'settings.json')
+    sqlite.allow_concurrent_writers()
+    if role == 'keystone-setup':
+        from heat_sandbox import identity
+
+        identity.set_up(settings)
+    elif role == 'keystone':
+        _keystone(settings)
+    else:
+        _heat(role, settings)
+    print(processes.READY, flush=True)
+    threading.Event().wait()
+
+
+if __name__ == '__main__':
+    main()

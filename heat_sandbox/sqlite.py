@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Let many threads share one SQLite file.
+
+oslo.db begins every transaction as a reader, and SQLite refuses at once to
+turn a reader into a writer if another has written meanwhile. So begin only
+at the first write, and queue for the lock there.
+"""
+
+import sqlite3
+from typing import Any
+
+import sqlalchemy
+
+
+def allow_concurrent_writers() -> None:
+    sqlalchemy.event.listen(sqlalchemy.Engine, 'connect', _queue_for_locks)
+    sqlalchemy.event.listen(sqlalchemy.Engine, 'before_cursor_execute',
+                            _begin_at_first_write, retval=True)
+
+
+def _queue_for_locks(connection: object, record: object) -> None:
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute('PRAGMA busy_timeout = 60000')
+        connection.execute('PRAGMA journal_mode = WAL')
+
+
+def _begin_at_first_write(connection: object, cursor: object, statement: str,
+                          parameters: Any, *_: object) -> tuple[str, Any]:
+    if isinstance(cursor, sqlite3.Cursor):
+        if statement == 'BEGIN':
+            return 'SELECT 1', parameters
+        if (statement.startswith(('INSERT', 'UPDATE', 'DELETE', 'SAVEPOINT'))
+                and not cursor.connection.in_transaction):
+            cursor.execute('BEGIN IMMEDIATE')
+    return statement, parameters

@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Run test suites, each with the cloud that it needs."""
+
+import argparse
+from collections import abc
+import contextlib
+import dataclasses
+import os
+import pathlib
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+from heat_sandbox import cloud as sandbox_cloud
+from heat_sandbox import settings
+from tools.patchset import tree
+from tools import services
+
+ROOT = pathlib.Path(__file__).resolve().parents[1]
+TREE = ROOT / 'build/tree'
+
+# These mostly wait for a cloud, so more can run than there are cores.
+_WAITING_WORKERS = 6
+
+
+class Runner:
+    def __init__(self, filters: list[str]) -> None:
+        self.filters = filters
+        self.failed: list[str] = []
+
+    def command(self, label: str, *arguments: object,
+                cwd: pathlib.Path = ROOT, **env: object) -> None:
+        print(f'\n=== {label}', flush=True)
+        began = time.monotonic()
+        result = subprocess.run(
+            [sys.executable, *map(str, arguments)], cwd=cwd,
+            env={**os.environ, **{k: str(v) for k, v in env.items()}})
+        print(f'=== {label}: {"FAILED" if result.returncode else "ok"} in '
+              f'{time.monotonic() - began:.0f} s', flush=True)
+        if result.returncode:
+            self.failed.append(label)
+
+    def stestr(self, label: str, top: pathlib.Path, path: str,
+               workers: int = 0, **env: object) -> None:
+        if self.filters and not self._matches(top, path, env):
+            return
+        self.command(label, '-m', 'stestr', '--test-path', path, 'run',
+                     '--suppress-attachments', '--concurrency', workers,
+                     *(self.filters or ['--abbreviate']), cwd=top,
+                     PYTHON=sys.executable, **env)
+
+    def _matches(self, top: pathlib.Path, path: str,
+                 env: dict[str, object]) -> bool:
+        """Tell if there is anything to run; stestr fails if there is not."""
+        listed = subprocess.run(
+            [sys.executable, '-m', 'stestr', '--test-path', path, 'list',
+             *self.filters], cwd=top, capture_output=True,
+            env={**os.environ, 'PYTHON': sys.executable,
+                 **{k: str(v) for k, v in env.items()}})
+        return bool(listed.stdout.strip() or listed.returncode)
+
+    def functional(self, name: str, options: settings.Options) -> None:
+        with running(name, options) as cloud:
+            env = {'TEMPEST_CONFIG_DIR': cloud.folder,
+                   'HEAT_SANDBOX': cloud.folder, 'NO_PROXY': settings.HOST}
+            self.stestr(f'{name}: functional tests', TREE,
+                        'heat_integrationtests/functional/deployments',
+                        _WAITING_WORKERS, **env)
+            self.stestr(f'{name}: real agents', ROOT, 'tests/agents',
+                        _WAITING_WORKERS // 2, **env)
+
+
+@contextlib.contextmanager
+def running(name: str, options: settings.Options
+            ) -> abc.Iterator[sandbox_cloud.Cloud]:
+    """Run a new cloud. Its logs stay in build/clouds until the next time."""
+    cloud = sandbox_cloud.Cloud(ROOT / 'build/clouds' / name)
+    cloud.down()
+    shutil.rmtree(cloud.folder, ignore_errors=True)
+    try:
+        cloud.up(options)
+        yield cloud
+    finally:
+        cloud.down()
+
+
+def _lint(run: Runner) -> None:
+    patchset = tree.PatchSet(ROOT)
+    edited = {path for patch in patchset.patches for path in patch.diffs}
+    ours = [path for path in patchset.own_files()
+            if path.startswith('heat/') and path.endswith('.py')
+            and not path.startswith('heat/tests/')]
+    run.command('patches', '-m', 'tools.patchset', 'check')
+    run.command('flake8', '-m', 'flake8', '.')
+    run.command("flake8 on Heat's files that we edit", '-m', 'flake8',
+                *sorted(path for path in edited if path.endswith('.py')),
+                cwd=TREE)
+    run.command("Heat's guidelines", 'tools/custom_guidelines.py',
+                '--exclude', 'heat/engine/resources/aws', cwd=TREE)
+    run.command('mypy', '-m', 'mypy', *ours, 'heat_sandbox', 'tools')
+
+
+def _unit(run: Runner) -> None:
+    run.stestr("Heat's unit tests and ours", TREE, 'heat/tests')
+
+
+def _tools(run: Runner) -> None:
+    run.stestr('tools, packaging and sandbox', ROOT, 'tests/tools')
+
+
+def _embedded(run: Runner) -> None:
+    run.functional('embedded', settings.Options())
+    run.stestr('embedded: faults', ROOT, 'tests/faults',
+               NO_PROXY=settings.HOST)
+
+
+def _services(run: Runner) -> None:
+    for name, legacy in (('convergence', False), ('legacy', True)):
+        with services.provisioned() as options:
+            run.functional(name, dataclasses.replace(options, legacy=legacy))
+    run.stestr('services: faults', ROOT, 'tests/outages',
+               NO_PROXY=settings.HOST)
+
+
+_SUITES = {'lint': _lint, 'unit': _unit, 'tools': _tools,
+           'embedded': _embedded, 'services': _services}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog='python -m tools.suites',
+                                     description=__doc__)
+    parser.add_argument('suites', nargs='+', choices=_SUITES)
+    parser.add_argument('-k', dest='filters', action='append', default=[],
+                        metavar='REGEX', help='run only the tests that match')
+    args = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    runner = Runner(args.filters)
+    for suite in args.suites:
+        _SUITES[suite](runner)
+    if runner.failed:
+        sys.exit(f'\nFailed: {"; ".join(runner.failed)}')
+    print(f'\nPassed: {", ".join(args.suites)}')
+
+
+if __name__ == '__main__':
+    main()

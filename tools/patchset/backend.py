@@ -20,10 +20,12 @@ from heat_sandbox import pinned
 from tools.patchset import series
 from tools.patchset import tree
 
-_SDIST = ('.stestr.conf', 'LICENSE', 'README.rst', 'api-ref',
-          'constraints.txt', 'doc', 'heat', 'heat_integrationtests',
-          'heat_sandbox', 'patches', 'pyproject.toml', 'releasenotes', 'run',
-          'setup.cfg', 'test-requirements.txt', 'tests', 'tools', 'tox.ini')
+_SDIST = ('.ci', '.gitattributes', '.gitignore', '.stestr.conf', '.zuul.yaml',
+          'LICENSE', 'README.rst', 'api-ref', 'client', 'constraints.txt',
+          'devstack', 'doc', 'heat', 'heat_integrationtests', 'heat_sandbox',
+          'patches', 'pyproject.toml', 'releasenotes', 'run', 'setup.cfg',
+          'test-requirements.txt', 'tests', 'tools', 'tox.ini')
+_GENERATED = ('/__pycache__', '/.stestr', '/build', '.egg-info')
 
 Settings = dict[str, Any] | None
 
@@ -103,8 +105,9 @@ def build_sdist(sdist_directory: str, config_settings: Settings = None) -> str:
                 f'Version: {_version(root)}\n').encode()
     with tarfile.open(pathlib.Path(sdist_directory, f'{top}.tar.gz'),
                       'w:gz') as archive:
-        for name in _SDIST:
-            archive.add(root / name, f'{top}/{name}', filter=_source_only)
+        for path in sorted(root.iterdir()):
+            if path.name in _SDIST:
+                archive.add(path, f'{top}/{path.name}', filter=_source_only)
         info = tarfile.TarInfo(f'{top}/PKG-INFO')
         info.size = len(metadata)
         archive.addfile(info, io.BytesIO(metadata))
@@ -112,4 +115,4 @@ def build_sdist(sdist_directory: str, config_settings: Settings = None) -> str:
 
 
 def _source_only(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-    return None if member.name.endswith('__pycache__') else member
+    return None if member.name.endswith(_GENERATED) else member

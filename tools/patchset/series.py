@@ -92,12 +92,14 @@ def patch_path(root: pathlib.Path, name: str) -> pathlib.Path:
 
 
 def load(root: pathlib.Path) -> list[Patch]:
-    patches = []
+    patches: list[Patch] = []
     for line in (root / 'patches/series').read_text().splitlines():
         if name := line.partition('#')[0].strip():
             path = patch_path(root, name)
             if not path.exists():
                 raise PatchError(f'The series names {path}, which is missing.')
+            if any(patch.name == name for patch in patches):
+                raise PatchError(f'The series names {name} twice.')
             patches.append(Patch.parse(name, path.read_bytes().decode()))
     return patches
 

@@ -46,7 +46,9 @@ class PatchSet:
     def __init__(self, root: pathlib.Path) -> None:
         self.root = root
         self.patches = series.load(root)
-        self.heat = pinned.HEAT.files()
+        # The egg-info would hide our version on sys.path.
+        self.heat = {path: file for path, file in pinned.HEAT.files().items()
+                     if not path.startswith('openstack_heat.egg-info/')}
         self._weaves: dict[str, weave.Weave] = {}
         for position, patch in enumerate(self.patches):
             for path, diff in patch.diffs.items():
@@ -58,6 +60,9 @@ class PatchSet:
                 if not (root / path).is_file():
                     raise series.PatchError(
                         f'{patch.name}.patch lists {path}, which is missing.')
+                if path in self.heat:
+                    raise series.PatchError(
+                        f'{patch.name}.patch lists {path}, which Heat has.')
 
     def weave_of(self, path: str) -> weave.Weave:
         if path not in self.heat:
@@ -151,8 +156,6 @@ class Tree:
     def _write(self) -> None:
         self._composed = {}
         for path, (_, mode) in self.patchset.heat.items():
-            if path.startswith('openstack_heat.egg-info/'):
-                continue  # it would hide our version on sys.path
             content, target = self.patchset.content(path), self.path / path
             if not target.exists() or target.read_bytes() != content:
                 pinned.write(target, content, mode)

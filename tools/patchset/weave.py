@@ -7,6 +7,7 @@ so without the conflicts that git reports between neighbouring lines.
 Patches are identified by their position in the series.
 """
 
+from collections import abc
 import dataclasses
 import difflib
 import sys
@@ -35,6 +36,17 @@ class Weave:
     def text(self) -> str:
         return ''.join(line.text for line in self._after())
 
+    def text_with(self, patches: abc.Collection[int]) -> str:
+        """Return the file as if the series held only these patches."""
+        return ''.join(line.text for line in self._lines
+                       if line.added_by in (HEAT, *patches)
+                       and line.removed_by not in patches)
+
+    def rewritten_by(self, patch: int) -> set[int]:
+        """Return the earlier patches whose lines this one takes out."""
+        return {line.added_by for line in self._lines
+                if line.removed_by == patch} - {HEAT, patch}
+
     def diff(self, patch: int) -> list[str]:
         before, after = ([line.text for line in self._after(position)]
                          for position in (patch - 1, patch))
@@ -59,6 +71,9 @@ class Weave:
         if not text.endswith('\n'):
             raise series.PatchError('the file must end with a newline')
         current, wanted = self._after(), series.split_lines(text)
+        if current and not current[-1].text.endswith('\n'):
+            raise series.PatchError(
+                "Heat's file has no final newline, which a patch cannot say")
         matcher = difflib.SequenceMatcher(
             None, [line.text for line in current], wanted)
         for tag, start, end, first, last in matcher.get_opcodes():

@@ -1,0 +1,140 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Each way to install gives a Heat that can take the stock one's place."""
+
+import configparser
+import importlib.metadata
+import sysconfig
+import tarfile
+import venv
+
+from heat_sandbox import pinned
+from tests.tools import base
+from tools.patchset import tree
+
+
+def _files(folder):
+    return {path.relative_to(folder).as_posix(): path
+            for path in folder.rglob('*')
+            if path.is_file() and '.dist-info/' not in str(path)}
+
+
+def _distribution(folder):
+    [found] = importlib.metadata.distributions(path=[str(folder)])
+    return found
+
+
+class PackagingTest(base.TestCase):
+    def setUp(self):
+        super().setUp()
+        self.clone = self.copy_of_checkout()
+        self.target = self.scratch / 'installed'
+
+    def install(self, *arguments, target=None, **options):
+        return self.python('-m', 'pip', 'install', '--no-deps', '--no-compile',
+                           '--target', target or self.target, *arguments,
+                           **options)
+
+    def build(self, kind):
+        self.python('-m', 'build', '--no-isolation', kind, self.clone)
+        [built] = self.clone.glob('dist/*')
+        return built
+
+    def assertDropIn(self):
+        stock = self.scratch / 'stock'
+        self.install('--only-binary', ':all:',
+                     f'{pinned.HEAT.name}==={pinned.HEAT.version}',
+                     target=stock)
+        ours, theirs = _distribution(self.target), _distribution(stock)
+        setup = configparser.ConfigParser()
+        setup.read(self.clone / 'setup.cfg')
+        self.assertEqual(
+            (theirs.name,
+             f'{theirs.version}+signals.{setup["patchset"]["release"]}'),
+            (ours.name, ours.version))
+        self.assertEqual(set(), {*theirs.entry_points} - {*ours.entry_points})
+        self.assertIn('heat-sandbox', ours.entry_points.names)
+        self.assertEqual(*([required for required in each.requires
+                            if 'extra ==' not in required]
+                           for each in (theirs, ours)))
+
+        installed = _files(self.target)
+        self.assertIn('etc/heat/api-paste.ini', installed)
+        self.assertEqual(set(), set(_files(stock)) - set(installed))
+        patchset = tree.PatchSet(self.clone)
+        wanted = {path: patchset.content(path) for path in patchset.heat}
+        wanted.update({path: (self.clone / path).read_bytes()
+                       for path in patchset.own_files()})
+        self.assertEqual([], [path for path, content in wanted.items()
+                              if path.startswith('heat/')
+                              and installed[path].read_bytes() != content])
+
+    def test_clone(self):
+        self.install('--no-build-isolation', self.clone)
+        self.assertDropIn()
+
+    def test_git_url_on_a_machine_with_no_cache(self):
+        self.commit_all(self.clone)
+        self.install(f'git+{self.clone.as_uri()}', HEAT_SDIST='',
+                     XDG_CACHE_HOME=self.scratch / 'cache')
+        self.assertDropIn()
+
+    def test_sdist(self):
+        ours = set(_files(self.clone))
+        sdist = self.build('--sdist')
+        with tarfile.open(sdist) as archive:
+            packed = {member.name.partition('/')[2] for member in archive
+                      if member.isfile()}
+        self.assertEqual({'PKG-INFO'}, packed ^ ours,
+                         'See _SDIST in tools/patchset/backend.py')
+        self.install('--no-build-isolation', sdist)
+        self.assertDropIn()
+
+    def test_wheel_runs_the_demo_outside_the_checkout(self):
+        self.install(self.build('--wheel'))
+        self.assertDropIn()
+        self.setenv(PYTHONPATH=self.target)
+        found = self.python(
+            '-c', 'from heat import version; import heat_sandbox\n'
+            'print(version.version_info.release_string())\n'
+            'print(version.__file__, heat_sandbox.__file__)').split()
+        self.assertEqual([f'{self.target}/heat/version.py',
+                          f'{self.target}/heat_sandbox/__init__.py'],
+                         found[1:])
+        self.assertIn(pinned.HEAT.version, found[0])
+
+        sandbox = self.target / 'bin/heat-sandbox'
+        self.addCleanup(self.command, sandbox, 'down')
+        self.assertRegex(
+            self.command(sandbox, 'demo'),
+            r'(?s)status: +COMPLETE.*stdout: +Hello, operator, from \w+ .*'
+            r'status: +FAILED.*stderr: +ls: [^\n]*/no/such/disk')
+
+    def test_editable_install_follows_edits(self):
+        base.add_patch(self.clone, 'probe', files={'heat/probe.py': 'x = 1\n'})
+        venv.create(self.target)
+        python = self.target / 'bin/python'
+        [site] = self.target.glob('lib/*/site-packages')
+        base.write(site / 'zz-dependencies.pth', sysconfig.get_path('purelib'))
+        self.python('-m', 'pip', 'install', '--no-deps', '--ignore-installed',
+                    '--no-build-isolation', '--prefix', self.target,
+                    '--editable', self.clone)
+        show = ('-c', 'from heat import probe; print(probe.x)')
+        self.assertEqual('1\n', self.command(python, *show))
+        base.write(self.clone / 'heat/probe.py', 'x = 22\n')
+        self.assertEqual('22\n', self.command(python, *show))
+
+    def test_wrong_hash(self):
+        base.write(self.scratch / 'heat.tar.gz', 'something else')
+        output = self.install('--no-build-isolation', self.clone, fails=True,
+                              HEAT_SDIST=self.scratch / 'heat.tar.gz')
+        self.assertIn(f'the pinned hash is {pinned.HEAT.sha256}', output)
+        self.assertNotIn('Traceback', output)
+
+    def test_patch_that_does_not_apply(self):
+        base.add_patch(self.clone, 'stale', '@@ -1 +0,0 @@\n-never there\n',
+                       path='heat/version.py')
+        output = self.install('--no-build-isolation', self.clone, fails=True)
+        self.assertIn('Cannot build heat-signals. stale.patch does not apply '
+                      'to heat/version.py: line 1 ', output)
+        self.assertNotIn('Traceback', output)

@@ -3,6 +3,7 @@
 """The stock guest agents, playing one server in a scratch folder."""
 
 from collections import abc
+import json
 import os
 import pathlib
 import shlex
@@ -10,6 +11,7 @@ from typing import Any
 
 from heat_sandbox import cloud as sandbox_cloud
 from heat_sandbox import configs
+from heat_sandbox.nova import user_data
 from heat_sandbox import pinned
 from heat_sandbox import processes
 from heat_sandbox import settings
@@ -35,6 +37,17 @@ class Agent:
             raise settings.SandboxError(
                 f'{resource} is not a server that takes deployments.')
         return cls(cloud, server.physical_resource_id, config)
+
+    @classmethod
+    def of_user_data(cls, cloud: sandbox_cloud.Cloud,
+                     server_id: str) -> 'Agent':
+        """Play a Nova server, knowing only what it was booted with."""
+        parts = user_data.parts(cloud.session('admin'), server_id)
+        metadata = json.loads(parts.get('cfn-init-data', '{}'))
+        if 'os-collect-config' not in metadata:
+            raise settings.SandboxError(
+                f'The user data of {server_id} does not configure an agent.')
+        return cls(cloud, server_id, metadata['os-collect-config'])
 
     def start(self) -> None:
         """Start polling. A config that has run is not run again."""
@@ -72,7 +85,8 @@ class Agent:
         apply_config = shlex.join(
             ['os-apply-config', '-t', f'{home}/templates', '-o', f'{home}/run',
              '--fallback-metadata'])
-        _write(home / 'templates/heat-config', b'{{deployments}}')
+        # os-apply-config would run a template that is executable.
+        pinned.write(home / 'templates/heat-config', b'{{deployments}}', 0o644)
         _write(steps / '20-os-apply-config',
                f'#!/bin/sh\nexec {apply_config}\n'.encode())
         _write(steps / '55-heat-config',

@@ -45,12 +45,12 @@ def _down(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
 def _status(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
     if not cloud.is_up():
         raise settings.SandboxError(f'No sandbox is up in {cloud.folder}')
-    for service in cloud.settings.ports:
-        print(f'{service:14} {cloud.settings.url(service)}')
+    for service in cloud.settings.options.services:
+        print(f'{service:16} {cloud.settings.url(service)}')
     print()
     for process in cloud.started():
         state = 'running' if process.running() else 'DEAD'
-        print(f'{process.name:14} {state:8} {process.log}')
+        print(f'{process.name:16} {state:8} {process.log}')
     if not all(process.running() for process in cloud.started()):
         sys.exit(1)
 
@@ -92,6 +92,13 @@ def _parser() -> argparse.ArgumentParser:
                          help='make new stacks on the legacy engine')
     started.add_argument('--stock', action='store_true',
                          help='run Heat without the patches')
+    started.add_argument('--nova', action='store_true',
+                         help='also run Nova with its fake driver, Placement, '
+                              'Glance and a stand-in for Neutron (needs '
+                              '--database and --transport)')
+    started.add_argument('--nova-microversion', metavar='VERSION',
+                         help='the latest that Heat may use; '
+                              'AWS::EC2::Instance needs 2.36')
 
     parser = argparse.ArgumentParser(prog='heat-sandbox', description=__doc__)
     commands = parser.add_subparsers(dest='command', required=True)

@@ -14,6 +14,9 @@ from keystoneauth1 import session as keystone_session
 import requests
 
 from heat_sandbox import configs
+from heat_sandbox.nova import configs as nova_configs
+from heat_sandbox.nova import contents as nova_contents
+from heat_sandbox.nova import virtualenv as nova_virtualenv
 from heat_sandbox import pinned
 from heat_sandbox import processes
 from heat_sandbox import settings as sandbox
@@ -42,10 +45,10 @@ class Cloud:
 
     def up(self, options: sandbox.Options,
            progress: abc.Callable[[str], object] = lambda step: None) -> None:
-        if self.is_up():
-            raise sandbox.SandboxError(
-                f'The sandbox in {self.folder} is up. Run "down" first.')
-        self._configure(options)
+        self.configure(options)
+        if options.nova:
+            nova_configs.create_databases(str(options.database))
+            nova_virtualenv.install(progress)
         try:
             # Heat's first process migrates the database that engines need.
             first = self.start('heat-api' if options.transport else 'heat')
@@ -58,6 +61,12 @@ class Cloud:
                            for number in range(options.engines)]
             for process in others:
                 process.wait_until_ready()
+            if 'nova' in self.settings.ports:  # it runs now, or once did
+                nova_contents.update_catalog(self.session('admin'),
+                                             self.settings)
+            if options.nova:
+                progress('Starting Placement, Glance and Nova')
+                self._start_nova()
         except BaseException:
             self.down()
             raise
@@ -68,13 +77,11 @@ class Cloud:
 
     def start(self, name: str) -> processes.Process:
         """Start one service, or restart it, without waiting for it."""
-        role = name.removeprefix('heat-').rstrip('-0123456789')
         env = processes.environment(OS_DEFAULT__HOST=name)
         if self.settings.options.stock:
             env['PYTHONPATH'] = str(pinned.HEAT.unpacked())
         process = self.process(name)
-        process.start([sys.executable, '-P', '-m', 'heat_sandbox.serve', role,
-                       self.folder], env)
+        process.start(self.command(name), env)
         return process
 
     def session(self, user: str = 'demo') -> keystone_session.Session:
@@ -88,10 +95,14 @@ class Cloud:
         return heat_client.Client('1', session=self.session(user),
                                   service_type='orchestration')
 
-    def _configure(self, options: sandbox.Options) -> None:
+    def configure(self, options: sandbox.Options) -> None:
+        """Write the folder's files, as ``up`` does, but start nothing."""
+        if self.is_up():
+            raise sandbox.SandboxError(
+                f'The sandbox in {self.folder} is up. Run "down" first.')
         if self._settings_file.exists():
             settings = self.settings
-            settings.options = options
+            settings.choose(options)
         elif self.folder.exists() and any(self.folder.iterdir()):
             raise sandbox.SandboxError(
                 f'{self.folder} is neither empty nor a sandbox.')
@@ -99,13 +110,32 @@ class Cloud:
             self.folder.mkdir(parents=True, exist_ok=True)
             self.folder.chmod(0o700)  # it holds passwords
             settings = sandbox.Settings.new(options)
-        for port in settings.ports.values():
-            if not sandbox.port_is_free(port):
+        for service in options.services:
+            if not sandbox.port_is_free(port := settings.ports[service]):
                 raise sandbox.SandboxError(
                     f'Port {port} of this sandbox is in use. Free it, or '
                     f'remove {self.folder} to start afresh.')
         settings.save(self._settings_file)
         configs.write_all(self.folder, settings)
+
+    def command(self, name: str) -> list[str | pathlib.Path]:
+        if name in ('placement', 'glance', 'nova'):
+            return [nova_virtualenv.python(), '-I',
+                    pathlib.Path(__file__).parent / 'nova/serve.py', name,
+                    self.folder / 'nova', sandbox.HOST,
+                    str(self.settings.ports[name]), processes.READY]
+        role = name.removeprefix('heat-').rstrip('-0123456789')
+        return [sys.executable, '-P', '-m', 'heat_sandbox.serve', role,
+                self.folder]
+
+    def _start_nova(self) -> None:
+        *needed, nova = sandbox.NOVA_SERVICES
+        for process in [self.start(name) for name in needed]:
+            process.wait_until_ready()
+        self.start(nova).wait_until_ready()
+        admin = self.session('admin')
+        nova_contents.add_image(admin, self.settings)
+        nova_contents.add_flavors(admin, self.settings)
 
     def _set_up_keystone(self, progress: abc.Callable[[str], object]) -> None:
         done = self.folder / 'keystone.ready'

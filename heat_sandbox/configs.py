@@ -2,14 +2,15 @@
 
 """The configuration files of a sandbox."""
 
-from collections import abc
 import pathlib
 import shlex
 
+from heat_sandbox.nova import configs as nova_configs
+from heat_sandbox.nova import contents as nova_contents
 from heat_sandbox import pinned
 from heat_sandbox import settings as sandbox
 
-Sections = abc.Mapping[str, abc.Mapping[str, object]]
+Sections = sandbox.Sections
 
 
 def write_ini(path: pathlib.Path, sections: Sections) -> None:
@@ -28,6 +29,11 @@ def write_all(folder: pathlib.Path, settings: sandbox.Settings) -> None:
         write_ini(folder / f'{service}.conf', sections)
         (folder / f'{service}.conf.d').mkdir(exist_ok=True)
     write_ini(folder / 'tempest.conf', _tempest(folder, settings))
+    if settings.options.nova:
+        (folder / 'nova').mkdir(exist_ok=True)
+        for name, sections in nova_configs.files(folder / 'nova',
+                                                 settings).items():
+            write_ini(folder / 'nova' / name, sections)
     for user in ('demo', 'admin'):
         variables = {**settings.login(user), 'region_name': sandbox.REGION}
         (folder / f'{user}-openrc').write_text(''.join(
@@ -66,6 +72,8 @@ def _heat(folder: pathlib.Path, settings: sandbox.Settings) -> Sections:
             'environment_dir': folder / 'environment.d',
             'template_dir': folder / 'templates',
             'plugin_dirs': folder / 'plugins',
+            **({'max_nova_api_microversion': options.nova_microversion}
+               if options.nova_microversion else {}),
         },
         'database': ({'connection': options.database} if options.database
                      else _sqlite(folder / 'heat.db')),
@@ -83,6 +91,10 @@ def _heat(folder: pathlib.Path, settings: sandbox.Settings) -> Sections:
 def _tempest(folder: pathlib.Path, settings: sandbox.Settings) -> Sections:
     admin = {f'admin_{name}': settings.login('admin')[name]
              for name in ('username', 'password', 'project_name')}
+    small, large = nova_contents.FLAVORS
+    servers = {'image_ref': nova_contents.IMAGE, 'instance_type': large,
+               'minimal_image_ref': nova_contents.IMAGE,
+               'minimal_instance_type': small}
     return {
         'DEFAULT': {'log_file': folder / 'logs/tempest.log'},
         'oslo_concurrency': {'lock_path': folder / 'locks'},
@@ -91,10 +103,11 @@ def _tempest(folder: pathlib.Path, settings: sandbox.Settings) -> Sections:
                      'region': sandbox.REGION},
         'service_available': {
             'heat': True,
-            **dict.fromkeys(('cinder', 'glance', 'neutron', 'nova', 'swift'),
-                            False)},
+            **dict.fromkeys(('glance', 'nova'), settings.options.nova),
+            **dict.fromkeys(('cinder', 'neutron', 'swift'), False)},
         'heat_plugin': {
             **settings.login('demo'), **admin, 'region': sandbox.REGION,
             'convergence_engine_enabled': not settings.options.legacy,
+            **(servers if settings.options.nova else {}),
             'build_interval': 1, 'build_timeout': 120},
     }

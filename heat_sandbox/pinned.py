@@ -19,7 +19,7 @@ class SourceError(Exception):
     """A pinned source is missing, or is not the one that was pinned."""
 
 
-def _cache() -> pathlib.Path:
+def cache() -> pathlib.Path:
     base = os.environ.get('XDG_CACHE_HOME') or pathlib.Path.home() / '.cache'
     path = pathlib.Path(base, 'heat-signals')
     path.mkdir(parents=True, exist_ok=True)
@@ -39,7 +39,7 @@ class Source:
         if local_copy := os.environ.get(self.variable):
             path = pathlib.Path(local_copy)
         else:
-            path = _cache() / f'{self.name}-{self.version}.tar.gz'
+            path = cache() / f'{self.name}-{self.version}.tar.gz'
             if not path.exists():
                 self._download(path)
         try:
@@ -64,9 +64,9 @@ class Source:
 
     def unpacked(self) -> pathlib.Path:
         """Return a shared, unmodified copy of the source tree."""
-        tree = _cache() / f'{self.name}-{self.sha256[:12]}'
+        tree = cache() / f'{self.name}-{self.sha256[:12]}'
         if not tree.exists():
-            with tempfile.TemporaryDirectory(dir=_cache()) as scratch:
+            with tempfile.TemporaryDirectory(dir=cache()) as scratch:
                 partial = pathlib.Path(scratch, 'tree')
                 for path, (content, mode) in self.files().items():
                     write(partial / path, content, mode)

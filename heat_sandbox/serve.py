@@ -15,6 +15,7 @@ from cheroot import wsgi
 from oslo_config import cfg
 from oslo_service import backend
 
+from heat_sandbox.nova import neutron_stand_in
 from heat_sandbox import processes
 from heat_sandbox import settings as sandbox
 from heat_sandbox import sqlite
@@ -68,6 +69,8 @@ def main() -> None:
         identity.set_up(settings)
     elif role == 'keystone':
         _keystone(settings)
+    elif role == 'neutron-stand-in':
+        _listen(neutron_stand_in.application, settings.ports[role])
     else:
         _heat(role, settings)
     print(processes.READY, flush=True)

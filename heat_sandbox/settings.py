@@ -2,6 +2,7 @@
 
 """What a sandbox was made with. It is kept, since Heat stores its URLs."""
 
+from collections import abc
 import dataclasses
 import json
 import pathlib
@@ -15,8 +16,13 @@ REGION = 'RegionOne'
 USERS = ('admin', 'demo', 'other', 'service')
 STACK_DOMAIN = 'heat'
 STACK_DOMAIN_ADMIN = 'heat_domain_admin'
+NOVA_SERVICES = ('placement', 'glance', 'neutron-stand-in', 'nova')
 
-_VERSION = 1
+# The contents of an INI file.
+Sections = abc.Mapping[str, abc.Mapping[str, object]]
+
+# 2 added the options and ports of Nova.
+_VERSION = 2
 
 
 class SandboxError(Exception):
@@ -32,12 +38,26 @@ class Options:
     engines: int = 1
     legacy: bool = False
     stock: bool = False
+    nova: bool = False
+    nova_microversion: str | None = None
 
     def __post_init__(self) -> None:
         if self.engines < 1:
             raise SandboxError('A sandbox needs at least one engine.')
         if self.engines > 1 and not self.transport:
             raise SandboxError('Several engines need --transport.')
+        if self.nova and not (self.transport
+                              and str(self.database).startswith('mysql')):
+            raise SandboxError('--nova needs --transport, and a --database '
+                               'on MariaDB or MySQL.')
+        if self.nova_microversion and not self.nova:
+            raise SandboxError('--nova-microversion needs --nova.')
+
+    @property
+    def services(self) -> tuple[str, ...]:
+        """Name what listens on a port."""
+        return ('keystone', 'heat-api', 'heat-api-cfn',
+                *(NOVA_SERVICES if self.nova else ()))
 
 
 @dataclasses.dataclass
@@ -48,13 +68,20 @@ class Settings:
 
     @classmethod
     def new(cls, options: Options) -> 'Settings':
-        services = ('keystone', 'heat-api', 'heat-api-cfn')
+        settings = cls(options, {}, {
+            name: secrets.token_hex(16)
+            for name in (*USERS, STACK_DOMAIN_ADMIN, 'encryption')})
+        settings.choose(options)
+        return settings
+
+    def choose(self, options: Options) -> None:
+        """Take these options, and find a port for each new service."""
+        self.options = options
         # Below the ephemeral range, which outgoing connections would take.
-        candidates = random.sample(range(20000, 32000), 200)
-        return cls(options,
-                   dict(zip(services, filter(port_is_free, candidates))),
-                   {name: secrets.token_hex(16)
-                    for name in (*USERS, STACK_DOMAIN_ADMIN, 'encryption')})
+        candidates = (port for port in random.sample(range(20000, 32000), 200)
+                      if port not in self.ports.values())
+        new = [name for name in options.services if name not in self.ports]
+        self.ports.update(zip(new, filter(port_is_free, candidates)))
 
     @classmethod
     def load(cls, path: pathlib.Path) -> 'Settings':

@@ -13,8 +13,10 @@ import signal
 import subprocess
 import sys
 import time
+from typing import Any
 
 from heat_sandbox import cloud as sandbox_cloud
+from heat_sandbox import configs
 from heat_sandbox import settings
 from tools.patchset import tree
 from tools import services
@@ -64,8 +66,7 @@ class Runner:
 
     def functional(self, name: str, options: settings.Options) -> None:
         with running(name, options) as cloud:
-            env = {'TEMPEST_CONFIG_DIR': cloud.folder,
-                   'HEAT_SANDBOX': cloud.folder, 'NO_PROXY': settings.HOST}
+            env = variables(cloud)
             self.stestr(f'{name}: functional tests', TREE,
                         'heat_integrationtests/functional/deployments',
                         _WAITING_WORKERS, **env)
@@ -73,13 +74,24 @@ class Runner:
                         _WAITING_WORKERS // 2, **env)
 
 
+def variables(cloud: sandbox_cloud.Cloud) -> dict[str, Any]:
+    """Make the environment variables that lead tests to this cloud."""
+    return {'TEMPEST_CONFIG_DIR': cloud.folder, 'HEAT_SANDBOX': cloud.folder,
+            'NO_PROXY': settings.HOST}
+
+
 @contextlib.contextmanager
-def running(name: str, options: settings.Options
+def running(name: str, options: settings.Options,
+            heat_conf: settings.Sections | None = None,
+            kind: type[sandbox_cloud.Cloud] = sandbox_cloud.Cloud
             ) -> abc.Iterator[sandbox_cloud.Cloud]:
     """Run a new cloud. Its logs stay in build/clouds until the next time."""
-    cloud = sandbox_cloud.Cloud(ROOT / 'build/clouds' / name)
+    cloud = kind(ROOT / 'build/clouds' / name)
     cloud.down()
     shutil.rmtree(cloud.folder, ignore_errors=True)
+    cloud.configure(options)
+    if heat_conf:
+        configs.write_ini(cloud.folder / 'heat.conf.d/suite.conf', heat_conf)
     try:
         cloud.up(options)
         yield cloud
@@ -125,8 +137,19 @@ def _services(run: Runner) -> None:
                NO_PROXY=settings.HOST)
 
 
+def _nova(run: Runner) -> None:
+    for name, legacy in (('nova-convergence', False), ('nova-legacy', True)):
+        with services.provisioned() as options:
+            # The last microversion at which AWS::EC2::Instance can boot.
+            options = dataclasses.replace(options, legacy=legacy, nova=True,
+                                          nova_microversion='2.36')
+            with running(name, options) as cloud:
+                run.stestr(name, ROOT, 'tests/nova', _WAITING_WORKERS // 2,
+                           **variables(cloud))
+
+
 _SUITES = {'lint': _lint, 'unit': _unit, 'tools': _tools,
-           'embedded': _embedded, 'services': _services}
+           'embedded': _embedded, 'services': _services, 'nova': _nova}
 
 
 def main() -> None:

@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Reading the body of a signal, so that a failure is never missed.
+
+The result is a plain map, which crosses RPC: the engine first checks who sent
+the signal, and only then says what was wrong with it.
+"""
+
+import codecs
+import json
+import math
+from typing import Any
+from typing import TypedDict
+
+from heat.common import exception
+from heat.common.i18n import _
+
+# Well below what would exhaust the stack of any code that walks the result.
+MAX_DEPTH = 64
+
+
+class Reading(TypedDict, total=False):
+    details: dict[str, Any] | None
+    problem: str
+    too_large: bool
+
+
+def read(body: bytes, charset: str | None = None) -> Reading:
+    try:
+        return {'details': _parse(_decode(body, charset))}
+    except RecursionError:
+        return unreadable(_too_deep())
+    except ValueError as error:
+        return unreadable(error)
+
+
+def unreadable(problem: object) -> Reading:
+    return {'problem': str(problem)}
+
+
+def too_large(limit: int) -> Reading:
+    return {'problem': str(_('the body is over the limit of %d bytes')
+                           % limit), 'too_large': True}
+
+
+def details(reading: Reading) -> dict[str, Any] | None:
+    """Return what was sent, which is None for an empty body."""
+    if 'problem' not in reading:
+        return reading['details']
+    refusal = (exception.SignalTooLarge if reading.get('too_large')
+               else exception.SignalUnreadable)
+    raise refusal(reason=reading['problem'])
+
+
+def _decode(body: bytes, charset: str | None) -> str:
+    # UTF-16 and UTF-32 show themselves. Clients mislabel the rest often
+    # enough that UTF-8, which other text is unlikely to pass for, goes first.
+    detected = json.detect_encoding(body)
+    if not detected.startswith('utf-8'):
+        return body.decode(detected, 'replace')
+    body = body.removeprefix(codecs.BOM_UTF8)
+    for encoding in ('utf-8', _legacy_codec(charset)):
+        try:
+            return body.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    # Output that was cut inside a character must not cost the whole result.
+    return body.decode('utf-8', 'replace')
+
+
+def _legacy_codec(charset: str | None) -> str:
+    """Name the codec for text that is not UTF-8."""
+    try:
+        # Windows PowerShell sends Western text, and does not say so.
+        name = codecs.lookup(charset or 'cp1252').name
+    except (LookupError, ValueError):
+        return 'utf-8'
+    known = ('big5', 'cp', 'euc', 'gb', 'iso8859', 'koi8', 'shift_jis')
+    return name if name.startswith(known) else 'utf-8'
+
+
+def _parse(text: str) -> dict[str, Any] | None:
+    if not text.strip():
+        return None
+    try:
+        # Shell scripts put raw newlines in strings, hence not strict.
+        value = json.loads(text, strict=False, parse_constant=str,
+                           parse_float=_finite, object_pairs_hook=_map)
+    except json.JSONDecodeError as error:
+        raise ValueError(_('the body is not JSON: %s') % error)
+    if not isinstance(value, dict | None):
+        raise ValueError(_('the body must be a JSON object'))
+    _check_depth(value)
+    return value
+
+
+def _finite(number: str) -> float | str:
+    """Keep as text a number that JSON could not carry back out."""
+    return float(number) if math.isfinite(float(number)) else number
+
+
+def _map(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        for key, value in pairs:
+            if repr(value) != repr(found[key]):
+                raise ValueError(_('the key %s has two values')
+                                 % json.dumps(key[:80]))
+    return found
+
+
+def _check_depth(value: object) -> None:
+    level = [value]
+    for _depth in range(MAX_DEPTH + 1):
+        level = [child for item in level if isinstance(item, dict | list)
+                 for child in (item.values() if isinstance(item, dict)
+                               else item)]
+    if level:
+        raise _too_deep()
+
+
+def _too_deep() -> ValueError:
+    return ValueError(_('the body is nested over %d deep') % MAX_DEPTH)

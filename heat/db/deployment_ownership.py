@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Queries for the project that a server or a deployment belongs to.
+
+A nested stack that an admin's update made is in the admin's project, so
+ownership is always that of the root stack.
+"""
+
+from collections import abc
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy import orm
+
+from heat.db import api as db_api
+from heat.db import models
+
+_Root = orm.aliased(models.Stack)
+_IS_ROOT = _Root.id == sqlalchemy.func.coalesce(models.Resource.root_stack_id,
+                                                models.Resource.stack_id)
+
+
+@db_api.context_manager.reader
+def project_of_stack(context: Any, stack_id: str) -> str | None:
+    return context.session.scalar(  # type: ignore[no-any-return]
+        sqlalchemy.select(_Root.tenant).join(models.Resource, _IS_ROOT)
+        .where(models.Resource.stack_id == stack_id).limit(1))
+
+
+@db_api.context_manager.reader
+def stack_of_user_project(context: Any, project_id: str) -> str | None:
+    return context.session.scalar(  # type: ignore[no-any-return]
+        sqlalchemy.select(models.Stack.id)
+        .where(models.Stack.stack_user_project_id == project_id).limit(1))
+
+
+@db_api.context_manager.reader
+def physical_ids_in_project(context: Any, project_id: str,
+                            ids: abc.Collection[str]) -> set[str]:
+    return set(context.session.scalars(
+        sqlalchemy.select(models.Resource.physical_resource_id)
+        .join(_Root, _IS_ROOT).where(
+            _Root.tenant == project_id,
+            models.Resource.physical_resource_id.in_(ids))))
+
+
+@db_api.context_manager.reader
+def deployments_to(context: Any, server_id: str) -> list[Any]:
+    """List every project's deployments to a server, without their configs."""
+    deployment = models.SoftwareDeployment
+    return list(context.session.execute(
+        sqlalchemy.select(deployment.id, deployment.config_id,
+                          deployment.tenant)
+        .where(deployment.server_id == server_id)))

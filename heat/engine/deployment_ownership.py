@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""A server is served only the deployments of its own project."""
+
+from collections import abc
+import functools
+from typing import Any
+
+from heat.db import api as db_api
+from heat.db import deployment_ownership as db_ownership
+from heat.rpc import api as rpc_api
+
+
+def own(cnxt: Any, server_id: str, deployments: list[Any]) -> list[Any]:
+    """Keep those of a server's deployments that it may be served."""
+    if not cnxt.is_admin and all(deployment.tenant == cnxt.project_id
+                                 for deployment in deployments):
+        return deployments
+    server = db_api.resource_get_by_physical_resource_id(cnxt, server_id)
+    if server is None and cnxt.is_admin:
+        return deployments  # an admin's view of a server that Heat never saw
+    stack_id = (server.stack_id if server else
+                db_ownership.stack_of_user_project(cnxt, cnxt.project_id))
+    project = stack_id and db_ownership.project_of_stack(cnxt, stack_id)
+    return _of_project(cnxt, project or cnxt.project_id, deployments)
+
+
+def _of_project(cnxt: Any, project: str, deployments: list[Any]) -> list[Any]:
+    foreign = {deployment.id for deployment in deployments
+               if deployment.tenant != project}
+    if foreign:
+        foreign -= db_ownership.physical_ids_in_project(cnxt, project, foreign)
+    return [deployment for deployment in deployments
+            if deployment.id not in foreign]
+
+
+def _published_id(entry: object) -> object:
+    """Tell an entry that Heat published from one that a template wrote."""
+    if (isinstance(entry, dict)
+            and rpc_api.SOFTWARE_CONFIG_CREATION_TIME in entry):
+        return entry.get(rpc_api.SOFTWARE_CONFIG_ID)
+    return None
+
+
+def _without_foreign(cnxt: Any, resource: dict[str, Any],
+                     entries: list[Any]) -> list[Any]:
+    stack = resource[rpc_api.RES_STACK_ID]
+    deployments = db_ownership.deployments_to(
+        cnxt, resource[rpc_api.RES_PHYSICAL_ID])
+    if any(row.tenant != stack['tenant'] for row in deployments):
+        project = db_ownership.project_of_stack(cnxt, stack['stack_id'])
+        deployments = _of_project(cnxt, project, deployments)
+    allowed = [None, *(row.config_id for row in deployments)]
+    return [entry for entry in entries if _published_id(entry) in allowed]
+
+
+def hide_foreign(describe: abc.Callable[..., Any]) -> abc.Callable[..., Any]:
+    """Filter what was stored in a resource's metadata before this rule."""
+    @functools.wraps(describe)
+    def filtered(engine: Any, cnxt: Any, *args: Any, **kwargs: Any) -> Any:
+        resource = describe(engine, cnxt, *args, **kwargs)
+        metadata = resource.get(rpc_api.RES_METADATA) or {}
+        entries = metadata.get('deployments')
+        if isinstance(entries, list) and any(map(_published_id, entries)):
+            resource[rpc_api.RES_METADATA] = {
+                **metadata,
+                'deployments': _without_foreign(cnxt, resource, entries)}
+        return resource
+    return filtered

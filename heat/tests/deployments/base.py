@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: Apache-2.0
+
+import uuid
+
+from oslo_messaging.rpc import dispatcher
+
+from heat.db import api as db_api
+from heat.engine import service
+from heat.tests import common
+from heat.tests import utils
+
+
+class EngineTest(common.HeatTestCase):
+    """An engine and a database, with helpers to fill it."""
+
+    def setUp(self):
+        super().setUp()
+        self.ctx = utils.dummy_context()
+        self.engine = service.EngineService('a-host', 'a-topic')
+
+    def make_server(self, **properties):
+        """Return a created DeployedServer. The test keeps its stack."""
+        self.stub_auth()
+        self.patch('heat.engine.clients.os.heat_plugin.HeatClientPlugin.'
+                   'url_for', return_value='http://heat.invalid/v1')
+        self.stack = utils.parse_stack({
+            'heat_template_version': 'wallaby',
+            'resources': {'server': {'type': 'OS::Heat::DeployedServer',
+                                     'properties': properties}}})
+        self.stack.create()
+        self.assertEqual('COMPLETE', self.stack.status,
+                         self.stack.status_reason)
+        return self.stack['server']
+
+    def make_config(self, ctx=None, **fields):
+        fields = {'group': 'script', 'name': 'config', 'config': 'true',
+                  'inputs': [], 'outputs': [], 'options': {}, **fields}
+        return self.engine.create_software_config(ctx or self.ctx,
+                                                  **fields)['id']
+
+    def make_deployment(self, ctx=None, **fields):
+        fields = {'server_id': str(uuid.uuid4()), 'input_values': {},
+                  'action': 'CREATE', 'status': 'IN_PROGRESS',
+                  'status_reason': '', 'stack_user_project_id': None, **fields}
+        if 'config_id' not in fields:
+            fields['config_id'] = self.make_config(ctx)
+        return self.engine.create_software_deployment(ctx or self.ctx,
+                                                      **fields)
+
+    def update_deployment(self, deployment, **fields):
+        unset = dict.fromkeys(('config_id', 'input_values', 'output_values',
+                               'action', 'status', 'status_reason',
+                               'updated_at'))
+        return self.engine.update_software_deployment(
+            self.ctx, deployment['id'], **{**unset, **fields})
+
+    def stored(self, deployment):
+        return db_api.software_deployment_get(self.ctx, deployment['id'])
+
+    def published(self, server):
+        return [config['id']
+                for config in server.metadata_get(True)['deployments']]
+
+    def assertRefused(self, kind, call, *args, **kwargs):
+        """Check that an RPC method fails with an error meant for the user."""
+        wrapped = self.assertRaises(dispatcher.ExpectedException, call,
+                                    *args, **kwargs)
+        self.assertIsInstance(wrapped.exc_info[1], kind)
+        return wrapped.exc_info[1]

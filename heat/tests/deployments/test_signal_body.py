@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: Apache-2.0
+
+import io
+import json
+import random
+
+from oslo_config import cfg
+import webob
+
+from heat.api.middleware import signal_reader
+from heat.common import exception
+from heat.common import signal_body
+from heat.tests import common
+
+FAILURE = {'deploy_status_code': 1, 'deploy_stderr': 'größe'}
+TEXT = json.dumps(FAILURE, ensure_ascii=False)
+
+
+def random_json(rng, depth=3):
+    def text():
+        return ''.join(rng.choices('a"\\\n\0é世\U0001f642{}', k=3))
+    return {text(): rng.choice([
+        text(), None, True, rng.randint(-9, 9), rng.random(), [text()],
+        random_json(rng, depth - 1) if depth else 0]) for _ in range(3)}
+
+
+class ReadTest(common.HeatTestCase):
+    def read(self, body, charset=None):
+        return signal_body.details(signal_body.read(body, charset))
+
+    def test_any_object_in_any_unicode_encoding(self):
+        rng = random.Random(2)
+        for _ in range(300):
+            sent = random_json(rng)
+            text = rng.choice(['', '\r\n', ' ']) + json.dumps(
+                sent, ensure_ascii=rng.random() < 0.5,
+                indent=rng.choice([None, 2]))
+            encoding = rng.choice(['utf-8', 'utf-8-sig', 'utf-16', 'utf-32',
+                                   'utf-16-le', 'utf-16-be'])
+            label = rng.choice([None, 'utf-8', 'iso-8859-1', 'bogus'])
+            self.assertEqual(sent, self.read(text.encode(encoding), label))
+
+    def test_no_damage_makes_a_body_empty_or_crashes(self):
+        rng = random.Random(3)
+        whole = TEXT.encode()
+        for cut in range(1, len(whole)):
+            self.assertIn('problem', signal_body.read(whole[:cut]))
+        for _ in range(2000):
+            damaged = bytearray(whole)
+            damaged[rng.randrange(len(whole))] = rng.randrange(256)
+            reading = signal_body.read(bytes(damaged))
+            self.assertTrue(reading.get('details') or reading['problem'])
+
+    def test_legacy_text(self):
+        self.assertEqual(FAILURE, self.read(TEXT.encode('latin-1')))
+        self.assertEqual({'a': 'да'},
+                         self.read('{"a": "да"}'.encode('cp1251'), 'cp1251'))
+        self.assertEqual({'a': '\ufffd'}, self.read(b'{"a": "\xe4"}', 'zlib'))
+
+    def test_numbers_that_json_lacks(self):
+        self.assertEqual({'a': 'NaN', 'b': '1e999'},
+                         self.read(b'{"a": NaN, "b": 1e999}'))
+
+    def test_empty(self):
+        for body in (b'', b' \r\n', b'null', b'\xef\xbb\xbf'):
+            self.assertIsNone(self.read(body))
+
+    def test_refused(self):
+        for body in (b'failed', b'[]', b'1', b'false', b'a=1', b'{} {}',
+                     json.dumps(TEXT).encode(), b'{"a": 1, "a": 0}',
+                     b'{"a": false, "a": 0}', b'{"a": ' + b'9' * 5000 + b'}',
+                     b'{"a":' * 66 + b'0' + b'}' * 66, b'[' * 500000):
+            self.assertRaises(exception.SignalUnreadable, self.read, body)
+
+
+class ReceiveTest(common.HeatTestCase):
+    def receive(self, body, **environ):
+        cfg.CONF.set_override('max_json_body_size', 100)
+        self.stream = io.BytesIO(body)
+        request = webob.Request.blank('/', method='POST')
+        request.environ.update({'wsgi.input': self.stream, **environ})
+        return signal_reader.receive(request).reading()
+
+    def test_chunked(self):
+        chunked = {'HTTP_TRANSFER_ENCODING': 'chunked'}
+        self.assertIn('Content-Length',
+                      self.receive(b'{}', **chunked)['problem'])
+        chunked['wsgi.input_terminated'] = True
+        self.assertEqual({'details': {}}, self.receive(b'{}', **chunked))
+        self.assertTrue(self.receive(b' ' * 101, **chunked)['too_large'])
+
+    def test_a_body_that_never_came_is_not_an_empty_one(self):
+        self.assertIn('cut short',
+                      self.receive(b'', CONTENT_LENGTH='9')['problem'])
+
+    def test_the_limit(self):
+        self.assertEqual({'details': None},
+                         self.receive(b' ' * 100, CONTENT_LENGTH='100'))
+        self.assertTrue(
+            self.receive(b' ' * 101, CONTENT_LENGTH='101')['too_large'])
+
+    def test_a_huge_body_is_not_read(self):
+        reading = self.receive(b' ' * 999, CONTENT_LENGTH=str(2 ** 40))
+        self.assertTrue(reading['too_large'])
+        self.assertEqual(0, self.stream.tell())

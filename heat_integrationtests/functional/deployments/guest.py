@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""What the stock guest agents send, without running any script."""
+
+import json
+from urllib import parse
+
+from keystoneauth1.identity import v3
+from keystoneauth1 import session
+from keystoneclient.contrib.ec2 import utils as ec2_utils
+from lxml import etree
+import requests
+
+
+class Run:
+    """One published config, which the agent would run once."""
+
+    def __init__(self, config, verify):
+        self.id = config['id']
+        self.config = config
+        self.inputs = {i['name']: i.get('value') for i in config['inputs']}
+        self.action = self.inputs.get('deploy_action')
+        self.url = self.inputs.get('deploy_signal_id')
+        self._verify = verify
+
+    def send(self, body, content_type='application/json'):
+        headers = {'Content-Type': content_type} if content_type else {}
+        return requests.request(self.inputs['deploy_signal_verb'], self.url,
+                                data=body, headers=headers, timeout=120,
+                                verify=self._verify)
+
+    def signal(self, code=0, **outputs):
+        return self.send(json.dumps({'deploy_status_code': code, **outputs}))
+
+
+class Guest:
+    """A server that polls with its own credential."""
+
+    def __init__(self, server_id, os_collect_config, verify):
+        self.id = server_id
+        self.config = os_collect_config
+        self._verify = verify
+        self._collector, = {'cfn', 'heat', 'request'}.intersection(
+            os_collect_config['collectors'])
+        self.settings = os_collect_config[self._collector]
+        self._session = None
+
+    def poll(self):
+        return getattr(self, f'_poll_{self._collector}')()
+
+    def metadata(self):
+        response = self.poll()
+        response.raise_for_status()
+        if self._collector == 'cfn':
+            return json.loads(
+                etree.fromstring(response.content).findtext('.//Metadata'))
+        if self._collector == 'heat':
+            return response.json()['metadata']
+        return response.json()
+
+    def runs(self):
+        return [Run(config, self._verify)
+                for config in self.metadata()['deployments']]
+
+    def _poll_request(self):
+        return requests.get(self.settings['metadata_url'], timeout=120,
+                            verify=self._verify)
+
+    def _poll_cfn(self):
+        url = parse.urlsplit(self.settings['metadata_url'])
+        params = {'Action': 'DescribeStackResource',
+                  'StackName': self.settings['stack_name'],
+                  'LogicalResourceId': self.settings['path'].split('.')[0],
+                  'AWSAccessKeyId': self.settings['access_key_id'],
+                  'SignatureVersion': '2'}
+        signer = ec2_utils.Ec2Signer(self.settings['secret_access_key'])
+        params['Signature'] = signer.generate(
+            {'params': params, 'verb': 'GET', 'host': url.netloc,
+             'path': url.path})
+        return requests.get(url.geturl(), params=params, timeout=120,
+                            verify=self._verify)
+
+    def _poll_heat(self):
+        if self._session is None:
+            login = {key: self.settings[key] for key in (
+                'auth_url', 'user_id', 'password', 'project_id')}
+            self._session = session.Session(v3.Password(**login),
+                                            verify=self._verify, timeout=120)
+        return self._session.get(
+            '/stacks/{stack_id}/resources/{resource_name}/metadata'.format(
+                **self.settings),
+            endpoint_filter={'service_type': 'orchestration'}, raise_exc=False)

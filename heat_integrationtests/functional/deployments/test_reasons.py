@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: Apache-2.0
+
+from heat_integrationtests.functional.deployments import base
+
+
+class ReasonTest(base.DeploymentsTest):
+    def test_missing_then_long(self):
+        path = self.new_deployment()
+        self.assertEqual('', self.deployment(path)['status_reason'])
+        self.expect(200, self.api.put(path,
+                                      json={'status_reason': 'x' * 70000}))
+        self.assertEqual('x' * 65535, self.deployment(path)['status_reason'])

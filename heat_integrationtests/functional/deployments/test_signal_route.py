@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: Apache-2.0
+
+from concurrent import futures
+
+from heat_integrationtests.functional.deployments import base
+from heat_integrationtests.functional.deployments import bodies
+
+
+class SignalRouteTest(bodies.BodyChecks, base.DeploymentsTest):
+    error_type = 'json'
+
+    def start(self):
+        path = self.new_deployment(status='IN_PROGRESS')
+
+        def send(body, content_type):
+            return self.api.post(f'{path}/signal', data=body, log=False,
+                                 headers={'Content-Type': content_type or ''})
+        return send, path
+
+    def test_who_may_signal(self):
+        path = self.new_deployment() + '/signal'
+        self.expect(404, self.neighbour().post(path))
+        reader = self.neighbour('reader', self.identity_client.project_id)
+        self.expect(403, reader.post(path))
+        self.expect(200, self.api.post(path))
+
+    def test_one_of_two_signals_wins_whole(self):
+        for _ in range(6):
+            path = self.new_deployment(status='IN_PROGRESS')
+
+            def signal(code):
+                return self.api.post(f'{path}/signal', json={
+                    'deploy_status_code': code, 'deploy_stdout': str(code)})
+            with futures.ThreadPoolExecutor() as pool:
+                answers = [r.status_code for r in pool.map(signal, (0, 1))]
+            self.assertEqual([200, 409], sorted(answers))
+            winner, found = answers.index(200), self.deployment(path)
+            self.assertEqual(('COMPLETE', 'FAILED')[winner], found['status'])
+            self.assertEqual(str(winner),
+                             found['output_values']['deploy_stdout'])
+            self.expect(200, signal(winner))
+
+    def test_a_long_error_output(self):
+        path = self.new_deployment(config_id=self.new_config(
+            outputs=[{'name': 'error', 'error_output': True}]))
+        text = '\N{COLLISION SYMBOL}' + 'x' * 70000
+        self.expect(200, self.api.post(f'{path}/signal', json={'error': text}))
+        found = self.deployment(path)
+        self.assertEqual('FAILED', found['status'])
+        self.assertEqual(text, found['output_values']['error'])

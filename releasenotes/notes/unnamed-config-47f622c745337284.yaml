@@ -1,0 +1,5 @@
+---
+fixes:
+  - |
+    A software config without a name no longer stops other deployments to the
+    same server.

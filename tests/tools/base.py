@@ -61,6 +61,14 @@ def add_patch(root, name, diff='', files=None, private=False, message=None,
         stream.write(f'{name}\n')
 
 
+def composed(root):
+    """Map each path of the composed tree to its content."""
+    patchset = tree.PatchSet(root)
+    return {**{path: patchset.content(path) for path in patchset.heat},
+            **{path: (root / path).read_bytes()
+               for path in patchset.own_files()}}
+
+
 class TestCase(testtools.TestCase):
     def setUp(self):
         super().setUp()

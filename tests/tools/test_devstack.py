@@ -11,7 +11,7 @@ import yaml
 
 from heat_sandbox import pinned
 from tests.tools import base
-from tools.patchset import tree
+from tools.patchset import series
 
 _STAND_IN = pathlib.Path(__file__).with_name('devstack_stand_in.sh')
 _STACK = ('stack pre-install', 'stack install', 'stack post-config',
@@ -50,12 +50,11 @@ class PluginTest(base.TestCase):
         self.clone_heat()
         base.add_patch(self.plugin, 'a-secret', files={'heat/secret.py': ''},
                        private=True)
-        patchset = tree.PatchSet(self.plugin)
         for _ in range(2):
             output = self.devstack(*_STACK, 'unstack', 'clean')
             self.assertIn(f'pip installs {self.plugin}/client\n', output)
             self.assertEqual(
-                str(1 + len(patchset.patches)),
+                str(1 + len(series.load(self.plugin))),
                 self.git(self.heat, 'rev-list', '--count', 'HEAD'))
             self.assertEqual('', self.git(self.heat, 'status', '--porcelain'))
             self.assertEqual({
@@ -64,9 +63,7 @@ class PluginTest(base.TestCase):
                 'heat.conf.capability_urls.enabled': 'True',
                 'tempest.conf.heat_plugin.convergence_engine_enabled': 'True',
             }, self.options())
-        wanted = {path: patchset.content(path) for path in patchset.heat}
-        wanted.update({path: (self.plugin / path).read_bytes()
-                       for path in patchset.own_files()})
+        wanted = base.composed(self.plugin)
         self.assertEqual([], [path for path, content in wanted.items()
                               if (self.heat / path).read_bytes() != content])
 

@@ -10,13 +10,13 @@ import venv
 
 from heat_sandbox import pinned
 from tests.tools import base
-from tools.patchset import tree
 
 
 def _files(folder):
     return {path.relative_to(folder).as_posix(): path
             for path in folder.rglob('*')
-            if path.is_file() and '.dist-info/' not in str(path)}
+            if path.is_file() and path.suffix != '.pyc'
+            and '.dist-info/' not in str(path)}
 
 
 def _distribution(folder):
@@ -61,10 +61,9 @@ class PackagingTest(base.TestCase):
         installed = _files(self.target)
         self.assertIn('etc/heat/api-paste.ini', installed)
         self.assertEqual(set(), set(_files(stock)) - set(installed))
-        patchset = tree.PatchSet(self.clone)
-        wanted = {path: patchset.content(path) for path in patchset.heat}
-        wanted.update({path: (self.clone / path).read_bytes()
-                       for path in patchset.own_files()})
+        self.assertEqual(set(), set(_files(self.clone / 'heat_sandbox'))
+                         - set(_files(self.target / 'heat_sandbox')))
+        wanted = base.composed(self.clone)
         self.assertEqual([], [path for path, content in wanted.items()
                               if path.startswith('heat/')
                               and installed[path].read_bytes() != content])

@@ -51,6 +51,8 @@ def _keystone(folder: pathlib.Path) -> Sections:
         'fernet_tokens': {'key_repository': folder / 'keys/tokens'},
         'fernet_receipts': {'key_repository': folder / 'keys/tokens'},
         'credential': {'key_repository': folder / 'keys/credentials'},
+        # In place of memcached. With no cache, a token costs ten times more.
+        'cache': {'enabled': True, 'backend': 'dogpile.cache.memory_pickle'},
         # Heat makes a user for each server and deployment.
         'identity': {'password_hash_rounds': 4},
     }

@@ -112,7 +112,9 @@ def _lint(run: Runner) -> None:
                 cwd=TREE)
     run.command("Heat's guidelines", 'tools/custom_guidelines.py',
                 '--exclude', 'heat/engine/resources/aws', cwd=TREE)
-    run.command('mypy', '-m', 'mypy', *ours, 'heat_sandbox', 'tools')
+    run.command('mypy', '-m', 'mypy', 'heat_sandbox', 'tools')
+    run.command('mypy on our modules in the tree', '-m', 'mypy',
+                '--config-file', ROOT / 'setup.cfg', *ours, cwd=TREE)
 
 
 def _unit(run: Runner) -> None:

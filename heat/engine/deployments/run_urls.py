@@ -12,6 +12,7 @@ from heat.common import capability
 from heat.common import context
 from heat.common import exception
 from heat.common import signal_body
+from heat.engine.deployments import outdated
 from heat.engine.deployments import runs
 from heat.engine.deployments import signals
 from heat.rpc import namespaces
@@ -43,5 +44,7 @@ class Endpoint:
         except exception.NotFound:
             raise capability.unknown() from None
         if not capability.grants(url_of(run), proof):
+            if run.resource and capability.once_granted(url_of(run), proof):
+                outdated.report(run)
             raise capability.unknown()
         signals.receive(run, reading)

@@ -16,6 +16,7 @@ from heat.db import api as db_api
 from heat.db import runs as db_runs
 from heat.engine.deployments import outcome
 from heat.engine.deployments import reasons
+from heat.engine import wake_ups
 from heat.rpc import api as rpc_api
 
 # A request to fail a deployment with such a reason leaves a result alone.
@@ -66,9 +67,25 @@ class Run:
 
     def _end(self, at: str | None, **values: object) -> bool:
         row = self.deployment
-        return self.waiting and db_runs.update_if(
+        ended = self.waiting and db_runs.update_if(
             self.cnxt, row.id, row.config_id, row.status,
             {**values, 'updated_at': _time(at)})
+        if ended:
+            self.wake_resource()
+        return bool(ended)
+
+    @property
+    def resource(self) -> tuple[str, str] | None:
+        """The stack's ID and the resource's name, if it is in a stack."""
+        stack = self.inputs.get('deploy_stack_id')
+        name = self.inputs.get('deploy_resource_name')
+        if isinstance(stack, str) and isinstance(name, str):
+            return stack.rpartition('/')[2], name
+        return None
+
+    def wake_resource(self) -> None:
+        if self.resource:
+            wake_ups.send(self.cnxt, *self.resource)
 
 
 def is_cancellation(status: str | None, reason: object) -> bool:

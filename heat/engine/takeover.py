@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""A waiter that makes way for a newer update which wants something else."""
+
+import hashlib
+import json
+from typing import Any
+
+from heat.common import exception
+from heat.engine import check_resource
+from heat.engine import waiter
+from heat.engine import wake_ups
+from heat.objects import resource as resource_objects
+from heat.objects import stack as stack_objects
+
+# Resource data, which can be written while another engine has the lock:
+# {"version": 1, "traversal": ID, "intent": DIGEST}
+_REQUEST = 'takeover'
+_DELETION = 'deletion'
+
+
+class Superseded(check_resource.CancelOperation):
+    def __str__(self) -> str:
+        return 'a newer update has taken over'
+
+
+def digest(value: object) -> str:
+    text = json.dumps(value, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+class Yielding(waiter.Waiter):
+    """Its check must call _worth_checking(), which is where it lets go."""
+
+    superseded = False
+    _doing: str | None = None
+    _wanted: str | None = None
+
+    def _intent(self, definition: Any) -> object:
+        """Return all that would make an update of this worth interrupting."""
+        return [definition.resource_type,
+                definition.freeze().render_hot().get('properties')]
+
+    # The newer traversal's side
+
+    def update_convergence(self, template_id: int, new_requires: Any,
+                           engine_id: str, timeout: float, new_stack: Any,
+                           progress_callback: Any = None) -> None:
+        if self._is_locked():
+            self._queue(digest(self._intent(
+                new_stack.defn.resource_definition(self.name))))
+        super().update_convergence(template_id, new_requires, engine_id,
+                                   timeout, new_stack, progress_callback)
+
+    def delete_convergence(self, template_id: int, *args: Any) -> None:
+        if self.current_template_id != template_id and self._is_locked():
+            self._queue(_DELETION)
+        super().delete_convergence(template_id, *args)
+
+    def _is_locked(self) -> bool:
+        return self.status == self.IN_PROGRESS and bool(
+            resource_objects.Resource.get_obj(
+                self.context, self.id, fields=('engine_id',)).engine_id)
+
+    def _queue(self, intent: str) -> None:
+        # Heat's own retries could get the lock along with a stale resource.
+        # The waiter triggers this traversal again when it has finished.
+        self._wanted = intent
+        raise exception.UpdateInProgress(self.name)
+
+    def handle_preempt(self) -> None:
+        if self._wanted is not None:
+            self.data_set(_REQUEST, json.dumps({
+                'version': 1, 'traversal': self.stack.current_traversal,
+                'intent': self._wanted}))
+            wake_ups.send(self.context, self.stack.id, self.name)
+
+    # The waiter's side
+
+    def action_handler_task(self, action: str, args: Any = None,
+                            action_prefix: str | None = None) -> waiter.Task:
+        if self.stack.convergence and action in (self.CREATE, self.UPDATE):
+            self._doing = digest(self._intent(args[0] if args else self.t))
+        elif action == self.DELETE:
+            self._doing = _DELETION
+        yield from super().action_handler_task(action, args, action_prefix)
+
+    def _worth_checking(self) -> bool:
+        if not super()._worth_checking():
+            return False
+        if self.stack.convergence and self._is_unwanted():
+            self.superseded = True
+            raise Superseded()
+        return True
+
+    def _is_unwanted(self) -> bool:
+        self._data = None
+        if (note := self.data().get(_REQUEST)) is None:
+            return False
+        request = json.loads(note)
+        if (request['intent'] == self._doing
+                or request['traversal'] == self.stack.current_traversal):
+            return False
+        # Notes are never removed, so this one may be from long ago.
+        latest = stack_objects.Stack.get_by_id(self.context, self.stack.id,
+                                               eager_load=False)
+        return bool(latest.current_traversal == request['traversal'])

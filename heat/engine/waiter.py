@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""A resource whose actions mostly wait for something else to happen."""
+
+from collections import abc
+from typing import Any
+
+from oslo_config import cfg
+
+from heat.engine import resource
+from heat.engine import scheduler
+from heat.engine import watches
+
+cfg.CONF.import_opt('wait_check_interval', 'heat.common.config')
+
+Task = abc.Generator[Any, None, None]
+
+
+class Waiter(resource.Resource):
+    _watch: watches.Watch | None = None
+
+    def _subjects(self) -> list[watches.Subject]:
+        return [(self.stack.id, self.name)]
+
+    def action_handler_task(self, action: str, args: Any = None,
+                            action_prefix: str | None = None) -> Task:
+        with watches.Watch(self._subjects(),
+                           cfg.CONF.wait_check_interval) as self._watch:
+            yield from super().action_handler_task(action, args, action_prefix)
+
+    def _worth_checking(self) -> bool:
+        """For a check that need only be made when there may be news."""
+        return (self._watch is None or not scheduler.ENABLE_SLEEP
+                or self._watch.due())

@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Carrying news of a resource to whichever engine is waiting for it."""
+
+from typing import Any
+
+from oslo_log import log as logging
+
+from heat.common import context
+from heat.db import lock_holders
+from heat.engine import watches
+from heat.rpc import api as rpc_api
+from heat.rpc import namespaces
+
+LOG = logging.getLogger(__name__)
+
+_NAMESPACE = 'wake_ups'
+_local_engines: set[str] = set()
+
+
+class Endpoint:
+    target = namespaces.target(_NAMESPACE)
+
+    def __init__(self, engine_id: str) -> None:
+        _local_engines.add(engine_id)
+
+    def ring(self, cnxt: Any, stack_id: str, name: str | None) -> None:
+        watches.ring((stack_id, name))
+
+
+def send(cnxt: Any, stack_id: str, name: str | None = None) -> None:
+    """Wake a resource, or those that watch the stack's handles.
+
+    Call it once the news is committed.
+    """
+    watches.ring((stack_id, name))
+    try:
+        for engine in lock_holders.of(cnxt, stack_id, name) - _local_engines:
+            namespaces.client(
+                _NAMESPACE, rpc_api.LISTENER_TOPIC, server=engine).cast(
+                    context.RequestContext(is_admin=False, overwrite=False),
+                    'ring', stack_id=stack_id, name=name)
+    except Exception:
+        # The news is stored, and the slow check will find it.
+        LOG.warning('Could not wake a waiter in stack %s', stack_id,
+                    exc_info=True)

@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Waiting for news within one engine process.
+
+This is only ever a short cut. Whatever is waited for is in the database, and
+is looked at now and then with no news at all.
+"""
+
+from collections import abc
+import random
+import threading
+import time
+
+# A stack's ID, and the name of a resource, or None for its handles' signals.
+Subject = tuple[str, str | None]
+
+# Where one thread steps many resources, each early wake-up checks them all.
+_SHORTEST_SLEEP = 0.05
+
+
+class _Sleeper(threading.local):
+    def __init__(self) -> None:
+        self.alarm = threading.Event()
+        self.watches: set[Watch] = set()
+        self.on_sleep: abc.Callable[[], None] = lambda: None
+
+
+_this_thread = _Sleeper()
+_watches: dict[Subject, set['Watch']] = {}
+_lock = threading.Lock()
+
+
+class Watch:
+    """While it is open, news of its subjects ends this thread's sleep."""
+
+    def __init__(self, subjects: abc.Collection[Subject],
+                 interval: float) -> None:
+        self._subjects = subjects
+        self._interval = interval
+        self._alarm = _this_thread.alarm
+        self._siblings = _this_thread.watches
+        self._news = False
+        self._next_look = 0.0
+
+    def __enter__(self) -> 'Watch':
+        self._siblings.add(self)
+        with _lock:
+            for subject in self._subjects:
+                _watches.setdefault(subject, set()).add(self)
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self._siblings.discard(self)
+        with _lock:
+            for subject in self._subjects:
+                _watches[subject].discard(self)
+                if not _watches[subject]:
+                    del _watches[subject]
+
+    def ring(self) -> None:
+        self._news = True
+        self._alarm.set()
+
+    def due(self) -> bool:
+        """Tell whether to look now: at first, on news, and now and then."""
+        now = time.monotonic()
+        if not self._news and now < self._next_look:
+            return False
+        self._news = False
+        # Members of a group start together, and must not look together.
+        self._next_look = now + self._interval * random.uniform(0.75, 1.0)
+        return True
+
+
+def ring(subject: Subject) -> None:
+    with _lock:
+        watching = list(_watches.get(subject, ()))
+    for watch in watching:
+        watch.ring()
+
+
+def on_sleep(callback: abc.Callable[[], None]) -> None:
+    """Have it called whenever this thread goes to sleep on a watch."""
+    _this_thread.on_sleep = callback
+
+
+def sleep(seconds: float) -> bool:
+    """Sleep until there is news. With nothing watched, return False."""
+    if not (_this_thread.watches and seconds):
+        return False
+    _this_thread.on_sleep()
+    if len(_this_thread.watches) > 1:
+        time.sleep(_SHORTEST_SLEEP)
+    _this_thread.alarm.wait(seconds)
+    _this_thread.alarm.clear()
+    return True

@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: Apache-2.0
+
+from concurrent import futures
+import threading
+
+from heat.db import api as db_api
+from heat.engine import parking
+from heat.engine import scheduler
+from heat.engine import wake_ups
+from heat.engine import watches
+from heat.rpc import namespaces
+from heat.tests.deployments import base
+
+SUBJECT = ('a-stack', 'a-resource')
+
+
+class WakeUpsTest(base.EngineTest):
+    def test_a_watch_is_due_at_first_and_on_its_own_news(self):
+        with watches.Watch([SUBJECT], 3600) as watch:
+            self.assertEqual([True, False], [watch.due(), watch.due()])
+            watches.ring(('a-stack', 'another'))
+            self.assertFalse(watch.due())
+            watches.ring(SUBJECT)
+            self.assertEqual([True, False], [watch.due(), watch.due()])
+        self.assertFalse(watches.sleep(1))
+
+    def test_a_watch_is_due_without_news_in_the_end(self):
+        with watches.Watch([SUBJECT], 0) as watch:
+            self.assertEqual([True, True], [watch.due(), watch.due()])
+
+    def test_waiters_leave_the_pool_and_wake(self):
+        scheduler.ENABLE_SLEEP = True
+        news, woken = threading.Event(), []
+
+        def task():
+            with watches.Watch([SUBJECT], 3600):
+                yield
+                while not news.is_set():
+                    yield
+            woken.append(True)
+
+        @parking.parkable
+        def handler(service, cnxt):
+            scheduler.TaskRunner(task)(wait_time=120)
+
+        with futures.ThreadPoolExecutor(1) as pool:
+            for _ in range(3):
+                pool.submit(handler, None, self.ctx).result(60)
+        self.assertEqual([], woken)
+        news.set()
+        watches.ring(SUBJECT)
+        parking.wait_for_all()
+        self.assertEqual(3, len(woken))
+
+    def test_an_error_before_parking_reaches_the_caller(self):
+        scheduler.ENABLE_SLEEP = True
+        handler = parking.parkable(lambda service, cnxt: 1 / 0)
+        self.assertRaises(ZeroDivisionError, handler, None, self.ctx)
+
+    def test_only_the_engine_with_the_lock_is_told(self):
+        server = self.make_server()
+        client = self.patchobject(namespaces, 'client')
+        with server.lock('converging'):
+            wake_ups.send(self.ctx, self.stack.id, 'another')
+            wake_ups.send(self.ctx, self.stack.id, 'server')
+        db_api.stack_lock_create(self.ctx, self.stack.id, 'legacy')
+        wake_ups.send(self.ctx, self.stack.id, 'server')
+        self.assertEqual(['converging', 'legacy'],
+                         [call.kwargs['server'] for call in
+                          client.call_args_list])

@@ -1,0 +1,161 @@
+# SPDX-License-Identifier: Apache-2.0
+
+from heat_integrationtests.functional.deployments import base
+from heat_integrationtests.functional.deployments import stacks
+
+
+class RetryTest(stacks.StacksTest):
+    transport = 'CFN_SIGNAL'
+
+    def test_a_failed_update_runs_again_and_deletes_nothing(self):
+        stack, host = self.created(actions=stacks.ALL)
+        for code, status in ((1, 'UPDATE_FAILED'), (0, 'UPDATE_COMPLETE')):
+            self.update(stack, self.body(2, actions=stacks.ALL))
+            self.answer(host, 'UPDATE', 2, code)
+            self.settle(stack, status)
+        self.update(stack, self.body(2, actions=stacks.ALL))
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertNothingNew(host)
+
+    def test_only_update_is_an_action(self):
+        stack = self.create(self.body(actions=['UPDATE']))
+        self.settle(stack, 'CREATE_COMPLETE')
+        host = self.guest(stack)
+        for code, status in ((1, 'UPDATE_FAILED'), (0, 'UPDATE_COMPLETE')):
+            self.update(stack, self.body(2, actions=['UPDATE']))
+            self.answer(host, 'UPDATE', 2, code)
+            self.settle(stack, status)
+
+    def test_a_failed_create_runs_as_create(self):
+        stack = self.create(self.body())
+        host = self.guest(stack)
+        self.answer(host, 'CREATE', 1, code=1)
+        self.settle(stack, 'CREATE_FAILED')
+        self.update(stack, self.body(2))
+        self.answer(host, 'CREATE', 2)
+        self.settle(stack, 'UPDATE_COMPLETE')
+
+    def test_rollback_runs_the_old_values(self):
+        stack, host = self.created(actions=stacks.ALL)
+        self.update(stack, self.body(2, actions=stacks.ALL),
+                    disable_rollback=False)
+        self.answer(host, 'UPDATE', 2, code=1)
+        self.answer(host, 'UPDATE', 1)
+        self.settle(stack, 'ROLLBACK_COMPLETE')
+        self.assertNothingNew(host)
+
+    def test_a_failed_resume_runs_again(self):
+        actions = ['CREATE', 'UPDATE', 'RESUME']
+        stack, host = self.created(actions=actions)
+        self.act(stack, 'suspend')
+        self.settle(stack, 'SUSPEND_COMPLETE')
+        self.act(stack, 'resume')
+        self.answer(host, 'RESUME', 1, code=1)
+        self.settle(stack, 'RESUME_FAILED')
+        self.update(stack, self.body(2, actions=actions))
+        self.answer(host, 'RESUME', 1)
+        self.answer(host, 'UPDATE', 2)
+        self.settle(stack, 'UPDATE_COMPLETE')
+
+    def test_a_failed_removal_that_is_taken_back(self):
+        stack, host = self.created(actions=stacks.ALL)
+        self.update(stack, base.template(server=base.SERVER,
+                                         config=stacks.config()))
+        self.answer(host, 'DELETE', 1, code=1)
+        self.settle(stack, 'UPDATE_FAILED')
+        self.update(stack, self.body(actions=stacks.ALL))
+        self.answer(host, 'CREATE', 1)
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertNothingNew(host)
+
+    def failed_move(self, actions):
+        def body(version, on):
+            return self.body(version, {'other': base.SERVER}, on=on,
+                             actions=actions)
+        stack, host = self.created(body(1, 'server'))
+        other = self.guest(stack, 'other')
+        self.update(stack, body(1, 'other'))
+        self.answer(other, 'CREATE', 1, code=1)
+        self.settle(stack, 'UPDATE_FAILED')
+        return stack, host, other, body
+
+    def test_going_back_after_a_failed_move(self):
+        stack, host, _other, body = self.failed_move(['CREATE', 'UPDATE'])
+        self.update(stack, body(2, 'server'))
+        run = self.next_run(host, *self.answered)
+        self.expect(200, run.signal(deploy_stdout='back'))
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertEqual('back', self.stdout(stack))
+
+    def test_retrying_a_failed_move_deletes_nothing_on_the_new_server(self):
+        stack, host, other, body = self.failed_move(stacks.ALL)
+        self.update(stack, body(1, 'other'))
+        steps = [(other, 'CREATE'), (host, 'DELETE')]
+        # The legacy engine clears away the replaced resource first.
+        order = 1 if self.conf.convergence_engine_enabled else -1
+        for server, action in steps[::order]:
+            self.answer(server, action, 1)
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertNothingNew(other)
+
+    def test_deleting_after_a_failed_move(self):
+        stack, host, other, _body = self.failed_move(stacks.ALL)
+        self.delete(stack)
+        waiting = [host, other]
+
+        def answer_any():
+            for server in list(waiting):
+                for run in server.runs():
+                    if run.action == 'DELETE':
+                        self.expect(200, run.signal())
+                        waiting.remove(server)
+            return not waiting
+        self.until(answer_any)
+        self.settle(stack, 'DELETE_COMPLETE')
+
+
+class TakeoverTest(stacks.StacksTest):
+    scenarios = [('single', {'on': 'server', 'kind': 'SoftwareDeployment'}),
+                 ('group', {'on': ['server'],
+                            'kind': 'SoftwareDeploymentGroup'})]
+
+    def setUp(self):
+        super().setUp()
+        self.require_convergence()
+        self.stack, self.host = self.created(self.version(1))
+        self.update(self.stack, self.version(2))
+        self.unanswered = self.take(self.host, 'UPDATE', 2)
+
+    def version(self, number, extra=None):
+        return self.body(number, extra, on=self.on, kind=self.kind)
+
+    def test_a_change(self):
+        self.update(self.stack, self.version(3))
+        latest = self.take(self.host, 'UPDATE', 3)
+        self.expect(404, self.unanswered.signal())
+        self.expect(200, latest.signal())
+        self.settle(self.stack, 'UPDATE_COMPLETE')
+        self.assertNotIn('failed', ' '.join(
+            self.events(self.stack, self.stack.split('/')[2])))
+
+    def test_a_removal(self):
+        self.update(self.stack, base.template(server=base.SERVER))
+        self.settle(self.stack, 'UPDATE_COMPLETE')
+        self.assertEqual([], self.host.runs())
+
+    def test_a_cancel(self):
+        self.act(self.stack, 'cancel_update')
+        self.answer(self.host, 'UPDATE', 1)
+        self.settle(self.stack, 'ROLLBACK_COMPLETE')
+
+    def test_no_change(self):
+        self.update(self.stack,
+                    self.version(2, {'added': {'type': 'OS::Heat::None'}}))
+        self.until(lambda: self.resource(self.stack, 'added').get(
+            'resource_status') == 'CREATE_COMPLETE')
+        self.expect(200, self.unanswered.signal())
+        self.settle(self.stack, 'UPDATE_COMPLETE')
+        self.assertNothingNew(self.host)
+        if self.on == 'server':
+            self.assertNotIn('aborted',
+                             ' '.join(self.events(self.stack, 'run')))

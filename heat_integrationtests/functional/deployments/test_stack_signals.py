@@ -1,0 +1,151 @@
+# SPDX-License-Identifier: Apache-2.0
+
+from heat_integrationtests.functional.deployments import base
+from heat_integrationtests.functional.deployments import bodies
+from heat_integrationtests.functional.deployments import stacks
+
+
+class RightRunTest(stacks.StacksTest):
+    scenarios = [('url', {'transport': 'URL_SIGNAL', 'outdated': 404}),
+                 ('cfn', {'transport': 'CFN_SIGNAL', 'outdated': 409})]
+
+    def test_an_earlier_run_cannot_complete_a_later_one(self):
+        stack = self.create(self.body())
+        host = self.guest(stack)
+        first = self.take(host, 'CREATE', 1)
+        self.expect(200, first.signal(out='one'))
+        self.settle(stack, 'CREATE_COMPLETE')
+
+        self.update(stack, self.body(2))
+        second = self.take(host, 'UPDATE', 2)
+        self.expect(self.outdated, first.signal(out='one'))
+        self.assertIn('Signal refused: it is from an earlier run of this '
+                      'deployment', self.events(stack, 'run'))
+        path = self.deployment_of(stack)
+        self.assertEqual('IN_PROGRESS', self.deployment(path)['status'])
+
+        self.expect(200, second.signal())
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertNotIn('out', self.deployment(path)['output_values'])
+        self.delete(stack)
+        self.settle(stack, 'DELETE_COMPLETE')
+        self.assertIn(second.signal().status_code, (403, 404))
+
+    def test_a_move_to_another_server(self):
+        both = {'other': base.SERVER}
+        stack, old = self.created(self.body(1, both, actions=stacks.ALL))
+        self.update(stack, self.body(1, both, on='other', actions=stacks.ALL))
+        moved = self.take(self.guest(stack, 'other'), 'CREATE', 1)
+        self.answered[0].signal(deploy_stdout='ran 1')
+        self.expect(200, moved.signal(deploy_stdout='moved'))
+        self.answer(old, 'DELETE', 1)
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertEqual('moved', self.stdout(stack))
+
+    def test_a_delete_script_is_waited_for(self):
+        stack, host = self.created(actions=stacks.ALL)
+        self.delete(stack)
+        self.answer(host, 'DELETE', 1, code=1)
+        self.settle(stack, 'DELETE_FAILED')
+
+        # The server is now gone for good, so its operator answers for it.
+        self.delete(stack)
+        self.take(host, 'DELETE', 1)
+        self.expect(200, self.api.post(f'{stack}/resources/run/signal'))
+        self.settle(stack, 'DELETE_COMPLETE')
+
+    def test_a_deleted_deployment(self):
+        stack = self.create(self.body())
+        run = self.take(self.guest(stack), 'CREATE', 1)
+        self.expect(204, self.api.delete(self.deployment_of(stack)))
+        self.expect(404, run.signal())
+        self.settle(stack, 'CREATE_FAILED', timeout=20)
+
+
+class TypesTest(stacks.StacksTest):
+    def test_url_signal_on_every_type(self):
+        kinds = [f'{family}{form}' for family in ('Software', 'Structured')
+                 for form in ('Deployment', 'DeploymentGroup', 'Deployments')]
+        stack = self.create(base.template(
+            server=base.SERVER, config=stacks.config(), **{
+                kind: stacks.deployment(
+                    1, 'server' if kind.endswith('ment') else ['server'], kind,
+                    signal_transport='URL_SIGNAL') for kind in kinds}))
+        host = self.guest(stack)
+        self.until(lambda: len(host.runs()) == len(kinds))
+        users = base.clients.ClientManager(self.conf,
+                                           True).keystone_client.users.list()
+        name = stack.split('/')[2]
+        self.assertEqual(1, sum(name in user.name for user in users))
+        for run in host.runs():
+            self.expect(200, run.signal())
+        self.settle(stack, 'CREATE_COMPLETE')
+
+
+class ReplacedServerTest(stacks.StacksTest):
+    scenarios = [(poll, {'poll': poll, 'transport': 'CFN_SIGNAL'})
+                 for poll in ('POLL_SERVER_CFN', 'POLL_SERVER_HEAT')]
+
+    def test_the_old_server_runs_its_delete_script(self):
+        body = self.body(1, {'server': base.server(
+            software_config_transport=self.poll)}, actions=stacks.ALL)
+        stack, old = self.created(body)
+        self.expect(200, self.api.patch(f'{stack}/resources/server',
+                                        json={'mark_unhealthy': True}))
+        self.update(stack, body)
+        new = self.guest(stack, other_than=old)
+        created = self.take(new, 'CREATE', 1)
+        self.assertEqual(old.config, old.metadata()['os-collect-config'])
+        self.assertNothingNew(old)
+        self.expect(200, created.signal())
+        self.answer(old, 'DELETE', 1)
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertNothingNew(new)
+
+
+class BodiesTest(bodies.BodyChecks, stacks.StacksTest):
+    scenarios = [('cfn', {'error_type': 'xml'}),
+                 ('heat', {'error_type': 'json'})]
+    transport = 'CFN_SIGNAL'
+
+    def start(self):
+        """Reopen one run for each body, which is quicker than a stack each."""
+        if not self.answered:
+            self.stack, _host = self.created()
+        path = self.deployment_of(self.stack)
+        self.expect(200, self.api.put(path, json={'status': 'IN_PROGRESS'}))
+
+        def send(body, content_type):
+            return self.api.post(
+                f'{self.stack}/resources/run/signal', data=body, log=False,
+                headers={'Content-Type': content_type or ''})
+        cfn = self.error_type == 'xml'
+        return self.answered[0].send if cfn else send, path
+
+
+class OtherSignalsTest(stacks.StacksTest):
+    def test_a_hook_is_not_a_result(self):
+        hooked = {'resource_registry': {'resources': {
+            'run': {'hooks': 'pre-create'}}}}
+        stack = self.create(self.body(), environment=hooked)
+        self.until(lambda: self.events(stack, 'run'))
+        self.expect(200, self.api.post(f'{stack}/resources/run/signal',
+                                       data='\n{"unset_hook": "pre-create"}'))
+        self.answer(self.guest(stack), 'CREATE', 1, code=1)
+        self.settle(stack, 'CREATE_FAILED')
+
+    def test_a_scaling_policy_still_takes_any_text(self):
+        stack = self.create(base.template(
+            group={'type': 'OS::Heat::AutoScalingGroup', 'properties': {
+                'min_size': 0, 'max_size': 1,
+                'resource': {'type': 'OS::Heat::None'}}},
+            policy={'type': 'OS::Heat::ScalingPolicy', 'properties': {
+                'auto_scaling_group_id': {'get_resource': 'group'},
+                'adjustment_type': 'exact_capacity',
+                'scaling_adjustment': 1}}))
+        self.settle(stack, 'CREATE_COMPLETE')
+        signal = f'{stack}/resources/policy/signal'
+        text = {'Content-Type': 'text/plain'}
+        self.expect(400, self.api.post(signal, data='{"a', headers=text))
+        self.expect(200, self.api.post(signal, data='grow', headers=text))
+        self.until(lambda: self.attribute(stack, 'group', 'current_size'))

@@ -1,0 +1,6 @@
+---
+fixes:
+  - |
+    On the convergence engine, an update or rollback that changes or removes a
+    deployment which is waiting for its server now takes over at once, instead
+    of after the earlier update has timed out.

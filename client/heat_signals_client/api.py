@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The requests that the commands make of Heat."""
+
+import contextlib
+from typing import Any
+from urllib import parse
+
+from keystoneauth1 import adapter
+from keystoneauth1 import exceptions as keystone_errors
+from osc_lib import exceptions
+
+from heat_signals_client import escaping
+
+Json = dict[str, Any]
+
+# Longer than Heat waits for its engine, so that Heat gets to say so.
+_SECONDS_TO_ANSWER = 120
+# With keystoneauth's back-off, this rides out a restart of 30 s.
+_RETRIES = 6
+
+
+class Error(exceptions.CommandError):
+    def __init__(self, message: str, kind: str | None = None) -> None:
+        super().__init__(escaping.printable(message))
+        self.kind = kind
+
+
+class Refused(Error):
+    """Heat did not do it."""
+
+
+class NotFound(Refused):
+    pass
+
+
+class Unavailable(Error):
+    """Heat may have done it, or not."""
+
+
+class Heat:
+    def __init__(self, http: adapter.Adapter) -> None:
+        self._http = http
+
+    def require_patches(self) -> None:
+        """Find out by reading: stock Heat ignores a status it cannot know."""
+        response = self._send('GET', '/software_deployments', retries=0,
+                              params={'server_id': 'none', 'status': 'PROBE'})
+        if response.ok:
+            raise Refused('This command needs a Heat with the heat-signals '
+                          'patches, and this cloud has none. Nothing was '
+                          'changed.')
+        if response.status_code != 400:
+            raise _error(response)
+
+    def create_config(self, fields: Json) -> str:
+        return str(self._post('/software_configs',
+                              fields)['software_config']['id'])
+
+    def require_config(self, config_id: str) -> None:
+        self._call('GET', _path('software_configs', config_id))
+
+    def delete_config(self, config_id: str) -> None:
+        with contextlib.suppress(NotFound):
+            self._call('DELETE', _path('software_configs', config_id))
+
+    def create_deployment(self, fields: Json) -> Json:
+        return dict(self._post('/software_deployments',
+                               fields)['software_deployment'])
+
+    def deployment(self, deployment_id: str) -> Json:
+        return dict(self._call('GET', _path(
+            'software_deployments', deployment_id))['software_deployment'])
+
+    def deployments(self, **filters: str) -> list[Json]:
+        return list(self._call('GET', '/software_deployments',
+                               params=filters)['software_deployments'])
+
+    def cancel(self, deployment_id: str) -> Json:
+        """End a run. One that has just finished keeps its result."""
+        return dict(self._call(
+            'PUT', _path('software_deployments', deployment_id),
+            json={'status': 'FAILED', 'status_reason': 'Deployment cancelled.'}
+        )['software_deployment'])
+
+    def signal(self, deployment_id: str, details: Json) -> None:
+        self._post(_path('software_deployments', deployment_id, 'signal'),
+                   details)
+
+    def delete_deployment(self, deployment_id: str) -> None:
+        with contextlib.suppress(NotFound):
+            self._call('DELETE', _path('software_deployments', deployment_id))
+
+    def stack(self, name_or_id: str) -> Json:
+        return dict(self._call('GET', _path('stacks', name_or_id),
+                               params={'resolve_outputs': False})['stack'])
+
+    def resources(self, stack: Json, **query: object) -> list[Json]:
+        """List the resources of a stack and of all that are nested in it."""
+        # Heat lowers the depth to its own limit.
+        return list(self._call(
+            'GET', _path('stacks', stack['stack_name'], stack['id'],
+                         'resources'),
+            params={'nested_depth': 1000, **query})['resources'])
+
+    def attributes(self, resource: Json) -> Json:
+        # The link's host may be one that only Heat's proxy can reach.
+        path = '/stacks/' + link(resource, 'self').partition('/stacks/')[2]
+        return self._call('GET', path)['resource'].get('attributes') or {}
+
+    def _post(self, path: str, body: Json) -> Any:
+        # Sent again, it could run a script twice.
+        return self._call('POST', path, json=body, retries=0)
+
+    def _call(self, method: str, path: str, **options: Any) -> Any:
+        response = self._send(method, path, **options)
+        if not response.ok:
+            raise _error(response)
+        try:
+            return response.json() if response.content else None
+        except ValueError:
+            raise Unavailable(f'The answer to {method} {path} is not JSON.')
+
+    def _send(self, method: str, path: str, retries: int = _RETRIES,
+              **options: Any) -> Any:
+        try:
+            # Not logged: configs and resources hold the servers' credentials.
+            return self._http.request(
+                path, method, raise_exc=False, log=False,
+                headers={'Accept': 'application/json'},
+                timeout=self._http.session.timeout or _SECONDS_TO_ANSWER,
+                connect_retries=retries, status_code_retries=retries,
+                retriable_status_codes=[502, 503, 504], **options)
+        except keystone_errors.ClientException as error:
+            raise Unavailable(str(error)) from error
+
+
+def link(resource: Json, relation: str) -> str:
+    return next((str(item['href']) for item in resource['links']
+                 if item['rel'] == relation), '')
+
+
+def _path(*steps: str) -> str:
+    if not all(step.strip('.') for step in steps):
+        raise Refused('A name or ID cannot be empty, or only dots.')
+    return ''.join('/' + parse.quote(step, safe='', errors='replace')
+                   for step in steps)
+
+
+def _error(response: Any) -> Error:
+    status = response.status_code
+    try:
+        fault = response.json()['error']
+        message, kind = fault['message'], fault.get('type')
+    except (ValueError, LookupError, TypeError):
+        message, kind = response.reason, None
+    error = (NotFound if status == 404
+             else Refused if status < 500 else Unavailable)
+    return error(f'{message} (HTTP {status})', kind)

@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""What the commands share: a way to Heat, input, and safe output."""
+
+import argparse
+from collections import abc
+import functools
+import pathlib
+import sys
+from typing import Any
+
+from keystoneauth1 import adapter
+from osc_lib.command import command
+from osc_lib import exceptions
+
+from heat_signals_client import api
+from heat_signals_client import escaping
+
+
+class _Command(command.Command):
+    @functools.cached_property
+    def heat(self) -> api.Heat:
+        clients = self.app.client_manager
+        heat = api.Heat(adapter.Adapter(
+            clients.session, service_type='orchestration',
+            region_name=clients.region_name, interface=clients.interface,
+            endpoint_override=self.app.cloud.get_endpoint('orchestration')))
+        heat.require_patches()
+        return heat
+
+
+class Lister(_Command, command.Lister):
+    """A listing that is shown even when the command fails."""
+
+    exit_status = 0
+
+    def run(self, parsed_args: argparse.Namespace) -> int:
+        super().run(parsed_args)
+        return self.exit_status
+
+    def fail(self, problem: object) -> None:
+        self.log.error('%s', escaping.printable(str(problem)))
+        self.exit_status = 1
+
+    def produce_output(self, parsed_args: argparse.Namespace,
+                       column_names: abc.Sequence[str],
+                       data: abc.Iterable[abc.Sequence[Any]]) -> int:
+        return super().produce_output(
+            parsed_args, column_names,
+            [escaping.row(row, parsed_args.formatter) for row in data])
+
+
+class ShowOne(_Command, command.ShowOne):
+    def produce_output(self, parsed_args: argparse.Namespace,
+                       column_names: abc.Sequence[str],
+                       data: abc.Iterable[Any]) -> int:
+        return super().produce_output(
+            parsed_args, column_names,
+            escaping.row(data, parsed_args.formatter))
+
+
+def read_file(name: str) -> bytes:
+    """Read a file, or standard input for "-"."""
+    try:
+        return (sys.stdin.buffer.read() if name == '-'
+                else pathlib.Path(name).read_bytes())
+    except OSError as error:
+        raise exceptions.CommandError(f'Cannot read {name}: {error.strerror}.')
+
+
+def at_least(minimum: int) -> abc.Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or int(text) < minimum:
+            raise argparse.ArgumentTypeError(
+                f'{text!r} is not a whole number of {minimum} or more')
+        return int(text)
+    return parse

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""A progress bar on one line of a terminal, and nowhere else."""
+
+import contextlib
+import shutil
+from typing import TextIO
+
+_WIDTH = 24
+
+
+class Bar:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._shown = ''
+
+    def show(self, done: int, total: int, note: str) -> None:
+        filled = '#' * (_WIDTH * done // total)
+        self._draw(f'[{filled:.<{_WIDTH}}] {done}/{total} {note}')
+
+    def clear(self) -> None:
+        self._draw('')
+
+    def _draw(self, line: str) -> None:
+        # A line that wrapped could not be drawn over.
+        line = line[:shutil.get_terminal_size().columns - 1]
+        if self._stream.isatty() and line != self._shown:
+            # A terminal that has hung up must not stop the clean-up.
+            with contextlib.suppress(OSError):
+                self._stream.write(f'\r{line.ljust(len(self._shown))}\r')
+                self._stream.flush()
+            self._shown = line

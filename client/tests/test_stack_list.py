@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: Apache-2.0
+
+from heat_signals_client.commands import stack_list
+from tests import base
+
+TOP = '/stacks/top/1'
+GROUP = '/stacks/group/2'
+
+
+class StackListTest(base.CommandTest):
+    command = stack_list.StackList
+
+    def setUp(self):
+        super().setUp()
+        self.resources = []
+        self.detailed = set()
+        self.statuses = iter(())
+        self.heat.pages = {'/stacks/top': self.stack, '/stacks/1': self.stack,
+                           f'{TOP}/resources': self.listing}
+
+    def stack(self, query):
+        return {'stack': {
+            'id': '1', 'stack_name': 'top', 'stack_status_reason': 'No\x07',
+            'stack_status': next(self.statuses, 'CREATE_COMPLETE')}}
+
+    def listing(self, query):
+        if 'with_detail' in query:
+            self.detailed.add(query['type'])
+        return {'resources': [
+            found for found in self.resources
+            if query.get('type', '') in found['resource_type']]}
+
+    def add(self, stack, name, kind, nested=None, **attributes):
+        links = {'self': f'{stack}/resources/{name}', 'stack': stack,
+                 'nested': nested}
+        resource = {
+            'resource_name': name, 'resource_type': kind,
+            'resource_status': 'CREATE_COMPLETE', 'attributes': attributes,
+            'physical_resource_id': name,
+            'links': [{'rel': rel, 'href': f'http://127.0.0.1/v1/p{path}'}
+                      for rel, path in links.items() if path]}
+        self.resources.append(resource)
+        self.heat.pages[links['self']] = lambda query: {'resource': resource}
+
+    def deploy(self, stack, name):
+        self.add(stack, name, 'My::Step', deploy_server_id='s')
+        self.heat.deployments[name] = {
+            'id': name, 'server_id': 's', 'action': 'CREATE',
+            'status': 'IN_PROGRESS',
+            'diagnosis': {'code': 'SERVED', 'last_poll_at': '0'}}
+        return self.heat.deployments[name]
+
+    def test_nested_mapped_and_held(self):
+        self.add(TOP, 'server', 'OS::Nova::Server')
+        self.add(TOP, 'step', 'OS::Heat::SoftwareDeploymentGroup', GROUP)
+        self.deploy(GROUP, '10')
+        self.add(GROUP, '9', 'OS::Heat::SoftwareDeployment', deploy_held=True,
+                 deploy_server_id='t', deploy_deferred='CREATE')
+        self.assertEqual(0, self.openstack('top', '-f', 'json'))
+        self.assertEqual(
+            [['step/9', 't', 'NOT_RUN', True, 'CREATE', None, None],
+             ['step/10', 's', 'CREATE_IN_PROGRESS', False, None, '0',
+              'SERVED']], [list(row.values()) for row in self.printed()])
+        self.assertNotIn('OS::Nova::Server', self.detailed)
+
+    def test_watch_shows_changes_but_not_polls(self):
+        deployment = self.deploy(TOP, 'step')
+
+        def history():
+            yield 'CREATE_COMPLETE'  # the update has yet to show
+            yield 'UPDATE_IN_PROGRESS'
+            deployment['diagnosis']['last_poll_at'] = '1'
+            yield 'UPDATE_IN_PROGRESS'
+            deployment['status'] = 'FAILED'
+            yield from ['UPDATE_FAILED'] * 2
+        self.statuses = history()
+        self.assertEqual(1, self.openstack('top', '--watch', '-f', 'value',
+                                           '-c', 'status'))
+        self.assertEqual('CREATE_IN_PROGRESS\nCREATE_FAILED\n',
+                         self.stdout.getvalue())
+        self.assertEqual('UPDATE_FAILED: No\\x07\n', self.log.output)

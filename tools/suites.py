@@ -113,12 +113,16 @@ def _lint(run: Runner) -> None:
     run.command("Heat's guidelines", 'tools/custom_guidelines.py',
                 '--exclude', 'heat/engine/resources/aws', cwd=TREE)
     run.command('mypy', '-m', 'mypy', 'heat_sandbox', 'tools')
+    run.command('mypy on the client', '-m', 'mypy', 'heat_signals_client',
+                '--config-file', ROOT / 'setup.cfg',
+                '--cache-dir', ROOT / '.mypy_cache', cwd=ROOT / 'client')
     run.command('mypy on our modules in the tree', '-m', 'mypy',
                 '--config-file', ROOT / 'setup.cfg', *ours, cwd=TREE)
 
 
 def _unit(run: Runner) -> None:
     run.stestr("Heat's unit tests and ours", TREE, 'heat/tests')
+    run.stestr("the client's unit tests", ROOT / 'client', 'tests')
 
 
 def _tools(run: Runner) -> None:

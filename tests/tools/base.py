@@ -26,6 +26,7 @@ NUMBERS = ''.join(f'n{number} = {number}\n' for number in range(1, 21))
 _MINIATURE_HEAT = {
     'heat/__init__.py': '',
     'heat/tests/__init__.py': '',
+    'heat/tests/common.py': 'import heat\n\nheat.backend = "threading"\n',
     SERVICE: NUMBERS,
     'heat/unended.txt': 'no newline',
     'bin/script': '#!/bin/sh\n',

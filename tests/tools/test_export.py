@@ -196,6 +196,7 @@ def _test_of(name):
     return {f'heat/tests/test_{name}.py': f'''\
 import unittest
 
+from heat import backend  # noqa: only there once heat.tests.common is loaded
 from heat import service
 
 

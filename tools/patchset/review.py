@@ -66,7 +66,10 @@ def _commands(patch: series.Patch) -> abc.Iterator[tuple[str, list[str]]]:
                          '--exclude', 'heat/engine/resources/aws']
     if modules := [path.removesuffix('.py').replace('/', '.') for path
                    in fnmatch.filter(sources, 'heat/tests*/test*.py')]:
-        yield 'unit tests', ['-m', 'testtools.run', *modules]
+        # Importing heat.tests.common picks oslo.service's backend, and Heat's
+        # test modules count on discovery having done that.
+        yield 'unit tests', ['-m', 'testtools.run', 'heat.tests.common',
+                             *modules]
 
 
 def _message_fault(message: str) -> str | None:

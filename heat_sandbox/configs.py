@@ -7,6 +7,7 @@ import shlex
 
 from heat_sandbox.nova import configs as nova_configs
 from heat_sandbox.nova import contents as nova_contents
+from heat_sandbox.nova import neutron_stand_in
 from heat_sandbox import pinned
 from heat_sandbox import settings as sandbox
 
@@ -96,7 +97,8 @@ def _tempest(folder: pathlib.Path, settings: sandbox.Settings) -> Sections:
     small, large = nova_contents.FLAVORS
     servers = {'image_ref': nova_contents.IMAGE, 'instance_type': large,
                'minimal_image_ref': nova_contents.IMAGE,
-               'minimal_instance_type': small}
+               'minimal_instance_type': small,
+               'fixed_network_name': neutron_stand_in.NETWORK}
     return {
         'DEFAULT': {'log_file': folder / 'logs/tempest.log'},
         'oslo_concurrency': {'lock_path': folder / 'locks'},

@@ -6,6 +6,9 @@ Keystone and Heat need a process each, because both use oslo.config's global
 settings. That is also why each is imported only in its own role.
 """
 
+# In a checkout, "heat" is the folder that holds only our own modules.
+# mypy: disable-error-code="attr-defined"
+
 import pathlib
 import sys
 import threading

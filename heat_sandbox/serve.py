@@ -26,15 +26,21 @@ from heat_sandbox import sqlite
 
 def _listen(app: Any, port: int) -> None:
     server = wsgi.Server((sandbox.HOST, port), app, numthreads=32,
-                         request_queue_size=1024)
+                         request_queue_size=1024, timeout=600)
+    # Closing an idle connection races with the client's next request.
+    server.keep_alive_conn_limit = None
     server.prepare()
     threading.Thread(target=server.serve).start()
 
 
 def _keystone(settings: sandbox.Settings) -> None:
+    from keystone.common.rbac_enforcer import enforcer
     from keystone.server.flask import core
 
-    _listen(core.initialize_application('public'), settings.ports['keystone'])
+    app = core.initialize_application('public')
+    # Threads that load the policy together refuse their first requests.
+    enforcer.RBACEnforcer()._enforcer.load_rules()
+    _listen(app, settings.ports['keystone'])
 
 
 def _heat(role: str, settings: sandbox.Settings) -> None:

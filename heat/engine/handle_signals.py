@@ -14,6 +14,8 @@ from heat.engine import stack as parser
 from heat.engine import stk_defn
 from heat.engine import wake_ups
 
+_REFRESH_ATTEMPTS = 5
+
 
 def receive(engine: Any, handle: Any, reading: signal_body.Reading,
             refresh_now: bool = False) -> None:
@@ -34,10 +36,10 @@ def receive(engine: Any, handle: Any, reading: signal_body.Reading,
     if not _has_metadata(stack.t):
         return
     if refresh_now:
-        _refresh_metadata(cnxt, stack.id, handle.name)
+        _keep_metadata_fresh(cnxt, stack.id, handle.id)
     else:
-        engine.thread_group_mgr.start(stack.id, _refresh_metadata, cnxt,
-                                      stack.id, handle.name)
+        engine.thread_group_mgr.start(stack.id, _keep_metadata_fresh, cnxt,
+                                      stack.id, handle.id)
 
 
 def _has_metadata(template: Any) -> bool:
@@ -45,16 +47,33 @@ def _has_metadata(template: Any) -> bool:
                for snippet in template[template.RESOURCES].values())
 
 
-def _refresh_metadata(cnxt: Any, stack_id: str, handle_name: str) -> None:
+def _keep_metadata_fresh(cnxt: Any, stack_id: str, handle_id: int) -> None:
+    # A slow refresh could overwrite that of a later signal, so check after.
+    signals = resource_metadata.get(cnxt, handle_id)
+    for _attempt in range(_REFRESH_ATTEMPTS):
+        _refresh_metadata(cnxt, stack_id, handle_id)
+        seen, signals = signals, resource_metadata.get(cnxt, handle_id)
+        if signals == seen:
+            return
+
+
+def _refresh_metadata(cnxt: Any, stack_id: str, handle_id: int) -> None:
     """Resolve metadata again, since it may show a condition's data."""
     # The sender may not be allowed to read what the metadata refers to.
     stack = parser.Stack.load(cnxt, stack_id, use_stored_context=True)
-    referenced = {proxy.name for resource in stack.values()
-                  for proxy in function.dependencies(resource.t._metadata)}
-    for resource in stack._explicit_dependencies():
+    in_order = list(stack._explicit_dependencies())
+    referenced: set[str] = set()
+    for resource in reversed(in_order):
+        snippets = [resource.t._metadata]
+        if resource.name in referenced:
+            snippets.append(resource.t._properties)
+        referenced.update(proxy.name
+                          for proxy in function.dependencies(snippets))
+
+    for resource in in_order:
         if resource.action == resource.INIT:
             continue
-        if resource.t._metadata and resource.name != handle_name:
+        if resource.t._metadata and resource.id != handle_id:
             resource.metadata_update()
         if resource.name in referenced:
             stk_defn.update_resource_data(stack.defn, resource.name,

@@ -33,8 +33,14 @@ class Debt:
     config_id: str | None = None
     # It was put off, so any run that was issued is not being waited for.
     deferred: bool = False
+    # What will still be owed if the issued run completes meanwhile.
+    afterwards: str | None = None
     # Catching up will replace the deployment.
     replacing: bool = False
+
+    @property
+    def to_come(self) -> str | None:
+        return CREATE if self.replacing else self.action
 
     def dumps(self) -> str:
         return json.dumps({'version': _VERSION, **dataclasses.asdict(self)})
@@ -49,7 +55,8 @@ class Debt:
     def given(self, last: LastRun | None) -> 'Debt':
         """Allow for a run that completed while nobody was waiting."""
         if self._status(last) == 'COMPLETE':
-            return Debt(None, settled=self.issued, deferred=self.deferred)
+            return Debt(self.afterwards, settled=self.issued,
+                        deferred=self.deferred, replacing=self.replacing)
         return self
 
     def owed(self, wanted: str, triggers: abc.Container[str]) -> str | None:
@@ -58,6 +65,11 @@ class Debt:
         if wanted != self.settled and UPDATE in triggers:
             return UPDATE
         return None
+
+    def put_off(self, wanted: str, triggers: abc.Container[str]) -> 'Debt':
+        return dataclasses.replace(
+            self, action=self.owed(wanted, triggers), deferred=True,
+            afterwards=Debt(None, self.issued).owed(wanted, triggers))
 
     def is_under_way(self, wanted: str, last: LastRun | None) -> bool:
         """Tell whether to wait for the issued run, and not issue another."""

@@ -157,8 +157,8 @@ class OwedRuns(resource.Resource):
 
     def _would_undo_a_retry(self) -> bool:
         debt = self._debt()
-        if not debt or not debt.given(self._last_run()).action or (
-                debt.deferred and not debt.issued):
+        debt = debt and debt.given(self._last_run())
+        if not (debt and debt.action and (debt.issued or not debt.deferred)):
             return False
         stack = stack_objects.Stack.get_by_id(self.context, self.stack.id,
                                               eager_load=False)

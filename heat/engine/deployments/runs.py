@@ -65,6 +65,15 @@ class Run:
         return self._end(None, status=rpc_api.SOFTWARE_DEPLOYMENT_FAILED,
                          status_reason=reasons.storable(reason))
 
+    def keep_open(self) -> None:
+        """Take a late signal after all, though Heat had given up on it."""
+        row = self.deployment
+        if is_cancellation(row.status, row.status_reason):
+            db_runs.update_if(
+                self.cnxt, row.id, row.config_id, row.status,
+                {'status': rpc_api.SOFTWARE_DEPLOYMENT_IN_PROGRESS,
+                 'status_reason': 'Deploy data available'})
+
     def _end(self, at: str | None, **values: object) -> bool:
         row = self.deployment
         ended = self.waiting and db_runs.update_if(

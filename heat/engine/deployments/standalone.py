@@ -17,6 +17,7 @@ from heat.db import owned_configs
 from heat.db import resource_rows
 from heat.engine import api
 from heat.engine.deployments import derive
+from heat.engine.deployments import holds
 from heat.engine.deployments import run_urls
 from heat.engine.deployments import runs
 from heat.rpc import api as rpc_api
@@ -114,6 +115,7 @@ def _prepare(cnxt: Any, row: Any, source: owned_configs.Source,
     """Return the run's config, and the deployment's fields for it."""
     transport, action = request['signal_transport'], request['action']
     values = request.get('input_values') or {}
+    holds.refuse_if_held(cnxt, row['server_id'])
     derive.check_action(source.group, source.body['config'], action)
     supplied = {'deploy_server_id': row['server_id'], 'deploy_action': action,
                 'deploy_signal_transport': transport}

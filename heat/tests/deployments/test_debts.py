@@ -11,7 +11,7 @@ BOTH = ('CREATE', 'UPDATE')
 
 class DebtsTest(common.HeatTestCase):
     def test_the_stored_form(self):
-        debt = debts.Debt('UPDATE', 'a', 'b', 'c', True, True)
+        debt = debts.Debt('UPDATE', 'a', 'b', 'c', True, 'UPDATE', True)
         stored = json.loads(debt.dumps())
         self.assertEqual(1, stored['version'])
         self.assertEqual(debt, debts.Debt.loads(

@@ -39,7 +39,8 @@ class StacksTest(base.DeploymentsTest):
         self.require_schema('SoftwareDeployment', 'URL_SIGNAL')
 
     def require_schema(self, kind, word):
-        if word not in self.api.get(f'/resource_types/OS::Heat::{kind}').text:
+        schema = self.api.get(f'/resource_types/OS::Heat::{kind}')
+        if word not in self.expect(200, schema).text:
             self.skipTest(f'OS::Heat::{kind} has no {word}.')
 
     def require_convergence(self):
@@ -83,4 +84,5 @@ class StacksTest(base.DeploymentsTest):
         return f'/software_deployments/{physical_id}'
 
     def stdout(self, stack):
-        return self.attribute(stack, 'run', 'deploy_stdout')
+        outputs = self.deployment(self.deployment_of(stack))['output_values']
+        return outputs['deploy_stdout']

@@ -148,4 +148,5 @@ class OtherSignalsTest(stacks.StacksTest):
         text = {'Content-Type': 'text/plain'}
         self.expect(400, self.api.post(signal, data='{"a', headers=text))
         self.expect(200, self.api.post(signal, data='grow', headers=text))
-        self.until(lambda: self.attribute(stack, 'group', 'current_size'))
+        members = self.nested(stack, 'group') + '/resources'
+        self.until(lambda: self.api.get(members).json()['resources'])

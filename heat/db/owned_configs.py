@@ -57,6 +57,12 @@ def is_owned(deployment: Any) -> bool:
     return bool(_owner(deployment.config) == deployment.id)
 
 
+def is_withdrawn(deployment: Any) -> bool:
+    """A run that ended unanswered must not start hours later."""
+    return bool(deployment.status == 'FAILED' and not deployment.output_values
+                and is_owned(deployment))
+
+
 def _owner(config: Any) -> object:
     return (config.config or {}).get(_KEY, {}).get('deployment_id')
 

@@ -52,11 +52,15 @@ def own_row(cnxt: Any, stack: Any, name: str) -> Any:
                  if row.user_id == cnxt.user_id), None)
 
 
-def describe_server(cnxt: Any, resource_id: int) -> dict[str, Any] | None:
-    """Describe a server to itself, as far as a poll shows."""
+def load_server(cnxt: Any, resource_id: int) -> Loaded | None:
     loaded = load(cnxt, resource_id)
-    if not (loaded and isinstance(loaded.resource, server_base.BaseServer)):
-        return None
+    if loaded and isinstance(loaded.resource, server_base.BaseServer):
+        return loaded
+    return None
+
+
+def describe_for_poll(loaded: Loaded) -> dict[str, Any]:
+    """Describe a server, without what only its whole stack could tell."""
     described: dict[str, Any] = api.format_stack_resource(
         loaded.resource, with_attr=False, with_required_by=False)
     return described

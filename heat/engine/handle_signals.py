@@ -43,8 +43,9 @@ def receive(engine: Any, handle: Any, reading: signal_body.Reading,
 
 
 def _has_metadata(template: Any) -> bool:
+    resources = template.t.get(template.RESOURCES) or {}
     return any(snippet.get(template.RES_METADATA)
-               for snippet in template[template.RESOURCES].values())
+               for snippet in resources.values())
 
 
 def _keep_metadata_fresh(cnxt: Any, stack_id: str, handle_id: int) -> None:

@@ -70,6 +70,8 @@ class Holdable(owed_runs.OwedRuns):
                  else before)
         if not (action in self.ALLOWED_DEPLOY_ACTIONS
                 and self._is_held(after)):
+            if action == self.DELETE:
+                self._return_to_applied_values()
             try:
                 yield from super().action_handler_task(action, args,
                                                        action_prefix)
@@ -86,6 +88,14 @@ class Holdable(owed_runs.OwedRuns):
             self._defer(debt)
         elif self._is_changed(*args[1:]):
             self._defer(debts.Debt(None, settled=self._content_in(before)))
+
+    def _return_to_applied_values(self) -> None:
+        """Undo what the server has run, and not what it was going to."""
+        debt, run = self._debt(), self._run()
+        if debt and debt.deferred and run:
+            self.properties = self._properties_in(self.t.freeze(properties={
+                **self.properties.data,
+                self.INPUT_VALUES: run.deployment.input_values}))
 
     def _issuing(self, action: str, config: dict[str, Any],
                  config_id: str) -> None:

@@ -19,8 +19,10 @@ from heat.engine.deployments import reasons
 from heat.engine import wake_ups
 from heat.rpc import api as rpc_api
 
-# A request to fail a deployment with such a reason leaves a result alone.
+# How the reason starts when Heat gives up on a run. A request to fail a
+# deployment with such a reason leaves a result alone.
 CANCELLED = 'Deployment cancelled.'
+TIMED_OUT = 'Deployment timed out'
 
 
 class Run:
@@ -45,6 +47,21 @@ class Run:
         # The API stores no status unless it is given one.
         return (self.deployment.status or None) in (
             rpc_api.SOFTWARE_DEPLOYMENT_IN_PROGRESS, None)
+
+    @property
+    def expects_signal(self) -> bool:
+        return (self.waiting
+                or self.inputs.get('deploy_signal_transport') != 'NO_SIGNAL')
+
+    @property
+    def signalled(self) -> bool:
+        """Tell a signal's result from a status that was set some other way."""
+        row = self.deployment
+        if self.waiting or not isinstance(row.output_values, dict):
+            return False
+        return bool(row.status_reason == outcome.SUCCEEDED or any(
+            str(row.status_reason).startswith(f'{name} : ')
+            for name in ('status', *row.output_values)))
 
     def judge(self, details: dict[str, Any] | None) -> outcome.Outcome:
         return outcome.judge(
@@ -99,7 +116,7 @@ class Run:
 
 def is_cancellation(status: str | None, reason: object) -> bool:
     return (status == rpc_api.SOFTWARE_DEPLOYMENT_FAILED
-            and str(reason).startswith(CANCELLED))
+            and str(reason).startswith((CANCELLED, TIMED_OUT)))
 
 
 def _time(text: str | None) -> datetime.datetime:

@@ -8,12 +8,18 @@ from heat.common import context
 from heat.common import exception
 from heat.common.i18n import _
 from heat.common import signal_body
+from heat.db import run_notes
+from heat.engine.deployments import examiner
 from heat.engine.deployments import runs
 from heat.rpc import namespaces
 
 
 def receive(run: runs.Run, reading: signal_body.Reading) -> str | None:
     """Store a signal. Return its summary, or None if it is a repeat."""
+    examiner.Examiner.of(run).expire(run)
+    if run.waiting and 'problem' in reading:
+        run_notes.add(run.cnxt, run.deployment.config_id, run.deployment.id,
+                      refusal=reading['problem'])
     details = signal_body.details(reading)
     if summary := run.finish(details):
         return summary
@@ -25,8 +31,10 @@ def receive(run: runs.Run, reading: signal_body.Reading) -> str | None:
             reason=_('a later run has replaced this one'))
     if ((now.status, now.status_reason, now.output_values)
             != (sent.status, sent.status_reason, sent.output_values)):
-        raise exception.SignalRefused(
-            reason=_('the run had already ended as %s') % now.status)
+        reason = str(_('the run had already ended as %s') % now.status)
+        if runs.is_cancellation(now.status, now.status_reason):
+            run_notes.add(run.cnxt, now.config_id, now.id, refusal=reason)
+        raise exception.SignalRefused(reason=reason)
     return None
 
 

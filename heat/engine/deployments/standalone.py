@@ -15,8 +15,10 @@ from heat.common.i18n import _
 from heat.db import api as db_api
 from heat.db import owned_configs
 from heat.db import resource_rows
-from heat.engine import api
+from heat.db import run_notes
 from heat.engine.deployments import derive
+from heat.engine.deployments import diagnosis
+from heat.engine.deployments import examiner
 from heat.engine.deployments import holds
 from heat.engine.deployments import run_urls
 from heat.engine.deployments import runs
@@ -52,13 +54,15 @@ class Endpoint:
             with excutils.save_and_reraise_exception():
                 owned_configs.delete_with(cnxt, created.id)
                 self._publish(cnxt, created)  # it may have gone half way
-        return api.format_software_deployment(created)
+        return self._describe(cnxt, created)
 
     @context.request_context
     def rerun(self, cnxt: Any, deployment_id: str,
               request: dict[str, Any]) -> Any:
         last = runs.Run.load(cnxt, deployment_id)
         before = last.deployment
+        if 'signal_transport' not in request:
+            return self._relimit(last, request)
         if resource_rows.by_physical_id(cnxt, deployment_id):
             raise exception.Invalid(
                 reason=_('this deployment belongs to a stack, so only a stack '
@@ -71,7 +75,7 @@ class Endpoint:
             else db_api.software_config_get(cnxt, config_id))
         config, fields = _prepare(cnxt, before, source, {
             'action': 'UPDATE', 'input_values': before.input_values,
-            **request}, last)
+            **_limits(run_notes.of(before)), **request}, last)
 
         after = owned_configs.switch(
             cnxt, deployment_id, config,
@@ -82,7 +86,7 @@ class Endpoint:
             with excutils.save_and_reraise_exception():
                 runs.Run(cnxt, after).call_off(
                     _('The run could not be published to the server.'))
-        return api.format_software_deployment(after)
+        return self._describe(cnxt, after)
 
     def run_implied_by(self, cnxt: Any, deployment_id: str,
                        config_id: str | None, status: str | None,
@@ -104,9 +108,34 @@ class Endpoint:
         return self.rerun(cnxt, deployment_id, {
             name: value for name, value in fields.items() if value})
 
+    def withdraw_if_unanswered(self, cnxt: Any, deployment_id: str) -> None:
+        deployment = runs.Run.load(cnxt, deployment_id).deployment
+        if owned_configs.is_withdrawn(deployment):
+            self._publish(cnxt, deployment)
+
+    def _relimit(self, run: runs.Run, request: dict[str, Any]) -> Any:
+        row = run.deployment
+        if not owned_configs.is_owned(row):
+            raise exception.Invalid(
+                reason=_('a timeout needs a "signal_transport".'))
+        if request.get(examiner.DELIVERY_TIMEOUT):
+            examiner.Examiner.of(run).check_delivery_is_seen()
+        self._describe(run.cnxt, row)  # a deadline that has passed stands
+        run_notes.add(run.cnxt, row.config_id, row.id, **_limits(request))
+        return self._describe(run.cnxt,
+                              runs.Run.load(run.cnxt, row.id).deployment)
+
+    def _describe(self, cnxt: Any, deployment: Any) -> Any:
+        return self._engine.software_config.observer.describe(
+            cnxt, [deployment])[0]
+
     def _publish(self, cnxt: Any, deployment: Any) -> None:
         self._engine.software_config._push_metadata_software_deployments(
             cnxt, deployment.server_id, deployment.stack_user_project_id)
+
+
+def _limits(fields: dict[str, Any]) -> dict[str, int | None]:
+    return {name: fields[name] for name in examiner.LIMITS if name in fields}
 
 
 def _prepare(cnxt: Any, row: Any, source: owned_configs.Source,
@@ -126,20 +155,19 @@ def _prepare(cnxt: Any, row: Any, source: owned_configs.Source,
         status, reason = 'IN_PROGRESS', _('Deploy data available')
     else:
         status, reason = 'COMPLETE', _('Not waiting for outputs signal')
-    if not _has_route(cnxt, row):
+    server = examiner.Examiner(cnxt, row['server_id'], row['tenant'])
+    if request.get(examiner.DELIVERY_TIMEOUT):
+        server.check_delivery_is_seen()
+    if server.route is diagnosis.Route.NONE:
         reason = _('Heat has no way to deliver this to server %s, which is '
                    'not a server with a software config transport in any '
                    'stack of this project. Register it as an '
                    'OS::Heat::DeployedServer.') % row['server_id']
 
     inputs = derive.inputs(source.body['inputs'], values, supplied)
-    return source.derived(row, inputs), {
+    config = source.derived(row, inputs)
+    config['config'] = run_notes.added(config['config'], row['id'],
+                                       withdraw=True, **_limits(request))
+    return config, {
         'input_values': values, 'output_values': None, 'action': action,
         'status': status, 'status_reason': str(reason)}
-
-
-def _has_route(cnxt: Any, row: Any) -> bool:
-    return any(
-        server.stack.tenant == row['tenant']
-        and 'os-collect-config' in (server.rsrc_metadata or {})
-        for server in resource_rows.by_physical_id(cnxt, row['server_id']))

@@ -24,8 +24,8 @@ def deployment(version=1, on='server', kind='SoftwareDeployment',
         'input_values': {'version': str(version)}, **properties}}
 
 
-def group(version, on, **properties):
-    return deployment(version, on, 'SoftwareDeploymentGroup', **properties)
+def group(version, on, kind='SoftwareDeploymentGroup', **properties):
+    return deployment(version, on, kind, **properties)
 
 
 class StacksTest(base.DeploymentsTest):

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""A server's route from Heat, and the record of its polls."""
+
+from typing import Any
+
+import sqlalchemy
+
+from heat.db import api as db_api
+from heat.db import models
+
+_Resource, _Data = models.Resource, models.ResourceData
+
+
+@db_api.context_manager.reader
+def data_of(context: Any, server_id: str, project_id: str,
+            keys: tuple[str, ...]) -> dict[str, str]:
+    """Return those of a server's resource data, if it is in the project."""
+    query = sqlalchemy.select(_Data.key, _Data.value).join(
+        _Resource, _Data.resource_id == _Resource.id).join(
+        models.Stack, models.Stack.id == sqlalchemy.func.coalesce(
+            _Resource.root_stack_id, _Resource.stack_id)
+    ).where(_Resource.physical_resource_id == server_id,
+            _Resource.action != 'DELETE', models.Stack.tenant == project_id,
+            _Data.key.in_(keys))
+    # Only the UUID has an index, and a DeployedServer's ID is its UUID.
+    rows = (context.session.execute(
+        query.where(_Resource.uuid == server_id)).all()
+        or context.session.execute(query).all())
+    return dict(rows)
+
+
+@db_api.context_manager.writer
+def store(context: Any, resource_id: int, key: str, value: str) -> None:
+    # Two first polls may each add a row. From then on they stay alike.
+    if not context.session.execute(sqlalchemy.update(_Data).values(
+            value=value).where(_Data.resource_id == resource_id,
+                               _Data.key == key)).rowcount:
+        db_api.resource_data_set(context, resource_id, key, value)

@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: Apache-2.0
+
+from oslo_config import cfg
+from oslo_upgradecheck import upgradecheck
+
+from heat.cmd import guest_checks
+from heat.tests import common
+
+
+class GuestChecksTest(common.HeatTestCase):
+    def test_each_mistake_is_named(self):
+        self.assertIn('[ec2authtoken]', guest_checks.check(None).details)
+        cfg.CONF.set_override('auth_type', 'password', 'ec2authtoken')
+        cfg.CONF.set_override('enabled', False, 'capability_urls')
+        self.assertEqual(upgradecheck.Code.SUCCESS,
+                         guest_checks.check(None).code)
+        for option, value in (
+                ('default_deployment_signal_transport', 'URL_SIGNAL'),
+                ('heat_waitcondition_server_url', 'http://heat.invalid/v1'),
+                ('heat_metadata_server_url', 'http://127.0.0.1:8000'),
+                ('max_json_body_size', 1000)):
+            cfg.CONF.set_override(option, value)
+            result = guest_checks.check(None)
+            self.assertEqual(upgradecheck.Code.WARNING, result.code)
+            self.assertIn(option, result.details)
+            cfg.CONF.clear_override(option)

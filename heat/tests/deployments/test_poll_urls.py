@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: Apache-2.0
+
+import json
+
+import webob
+
+from heat.api.middleware import poll_route
+from heat.common import capability
+from heat.common import exception
+from heat.engine import poll_urls
+from heat.rpc import namespaces
+from heat.tests.deployments import base
+from heat.tests import utils
+
+
+class PollUrlTest(base.EngineTest):
+    def test_a_url_reads_its_own_server_while_that_lives(self):
+        other = self.make_server(software_config_transport='POLL_URL')
+        proofs = [capability.prove(poll_urls.url_of(other).split('=')[1])]
+        server = self.make_server(software_config_transport='POLL_URL')
+        proofs.append(capability.prove(poll_urls.url_of(server).split('=')[1]))
+        self.assertIsNone(server._get_user_id())
+
+        def poll(proof):
+            endpoint = poll_urls.Endpoint(self.engine.software_config.observer)
+            return endpoint.poll(utils.dummy_context(tenant_id=None),
+                                 server.uuid, proof)
+        self.assertEqual(server.metadata_get(), json.loads(poll(proofs[1])))
+        self.assertRefused(exception.NotFound, poll, proofs[0])
+        server.state_set('DELETE', 'COMPLETE')
+        self.assertRefused(exception.NotFound, poll, proofs[1])
+
+    def test_head_costs_no_call(self):
+        call = self.patchobject(namespaces, 'call')
+        response = poll_route.PollRoute().answer(
+            webob.Request.blank('/', method='HEAD'), 'kind', 'id')
+        self.assertEqual((200, None),
+                         (response.status_code, response.last_modified))
+        call.assert_not_called()

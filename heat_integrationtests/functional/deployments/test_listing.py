@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: Apache-2.0
+
+import uuid
+
+from heat_integrationtests.functional.deployments import base
+
+
+class ListingTest(base.DeploymentsTest):
+    def listed(self, **params):
+        response = self.api.get('/software_deployments',
+                                params={'server_id': self.server, **params})
+        return [found['id'] for found in
+                self.expect(200, response).json()['software_deployments']]
+
+    def test_pages_of_one_status(self):
+        self.server = str(uuid.uuid4())
+        failed = [self.new_deployment(server_id=self.server, **fields)
+                  for fields in ({'status': 'FAILED'}, {'status': 'FAILED'},
+                                 {'signal_transport': 'URL_SIGNAL',
+                                  'timeout': 1})]
+        self.new_deployment(server_id=self.server, status='COMPLETE')
+        self.until(lambda: not self.listed(status='IN_PROGRESS'))
+
+        first = self.listed(status='FAILED', limit=2)
+        rest = self.listed(status='FAILED', limit=2, marker=first[-1])
+        self.assertEqual((2, 1), (len(first), len(rest)))
+        self.assertEqual({path.rpartition('/')[2] for path in failed},
+                         {*first, *rest})
+
+    def test_refusals(self):
+        for params in ({'status': 'BANANA'}, {'limit': '-1'}, {'limit': 'x'},
+                       {'marker': str(uuid.uuid4())}):
+            response = self.api.get('/software_deployments', params=params)
+            self.assertIn(next(iter(params)), self.expect(400, response).text)

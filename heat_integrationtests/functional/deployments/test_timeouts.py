@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: Apache-2.0
+
+from heat_integrationtests.functional.deployments import base
+from heat_integrationtests.functional.deployments import stacks
+
+
+class TimeoutsTest(stacks.StacksTest):
+    def require_feature(self):
+        self.require_schema('SoftwareDeployment', 'delivery_timeout')
+
+    def assertExplained(self, stack, host, words):
+        for reason in (
+                self.deployment(self.deployment_of(stack))['status_reason'],
+                self.resource(stack, 'run')['resource_status_reason'],
+                ' '.join(self.events(stack, 'run'))):
+            self.assertIn(f'Server {host.id} {words}', reason)
+
+    def test_delivery(self):
+        stack = self.create(self.body(delivery_timeout=2))
+        host = self.guest(stack)
+        reason = self.settle(stack, 'CREATE_FAILED', timeout=25)
+        self.assertIn(f'(delivery_timeout: 2 s). Server {host.id}', reason)
+        self.assertExplained(stack, host, 'has never polled')
+
+    def test_served_in_time_but_not_answered(self):
+        stack = self.create(self.body(delivery_timeout=10, timeout=12))
+        host = self.guest(stack)
+        run = self.take(host, 'CREATE', 1)
+        self.assertIn('(timeout: 12 s)', self.settle(stack, 'CREATE_FAILED'))
+        self.assertExplained(stack, host, 'was served at')
+        self.expect(409, run.signal())
+
+    def test_the_stack_gives_up(self):
+        stack = self.create(self.body(), timeout_mins=1)
+        host = self.guest(stack)
+        self.settle(stack, 'CREATE_FAILED', timeout=120)
+        self.assertExplained(stack, host, 'has never polled')
+
+    def test_changing_them_runs_nothing(self):
+        def body(**limits):
+            return self.body(1, {'group': stacks.group(
+                1, ['server'], kind='StructuredDeploymentGroup',
+                signal_transport='NO_SIGNAL', **limits)}, **limits)
+        stack = self.create(body())
+        host = self.guest(stack)
+        self.until(lambda: len(host.runs()) == 2)
+        self.answered = host.runs()
+        self.expect(200, self.api.post(f'{stack}/resources/run/signal'))
+        self.settle(stack, 'CREATE_COMPLETE')
+        self.update(stack, body(timeout=1, delivery_timeout=1))
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertNothingNew(host)
+
+    def test_shortening_a_wait(self):
+        self.require_convergence()
+        stack = self.create(self.body())
+        host = self.guest(stack)
+        self.take(host, 'CREATE', 1)
+        self.update(stack, self.body(timeout=1))
+        self.assertIn('timed out', self.settle(stack, 'UPDATE_FAILED'))
+        self.assertNothingNew(host)
+
+    def test_in_a_group(self):
+        stack = self.create(base.template(
+            server=base.SERVER, config=stacks.config(),
+            run=stacks.group(1, ['server'], timeout=1)))
+        self.assertIn('never polled', self.settle(stack, 'CREATE_FAILED'))

@@ -1,0 +1,4 @@
+---
+features:
+  - |
+    Listing software deployments takes ``status``, ``limit`` and ``marker``.

@@ -1,0 +1,5 @@
+---
+upgrade:
+  - |
+    ``heat-status upgrade check`` now warns of settings that stop servers from
+    polling or signalling, such as missing ``[ec2authtoken]`` credentials.

@@ -95,18 +95,19 @@ class Heat:
         return dict(self._call('GET', _path('stacks', name_or_id),
                                params={'resolve_outputs': False})['stack'])
 
-    def resources(self, stack: Json, **query: object) -> list[Json]:
+    def resources(self, stack: Json) -> list[Json]:
         """List the resources of a stack and of all that are nested in it."""
         # Heat lowers the depth to its own limit.
         return list(self._call(
             'GET', _path('stacks', stack['stack_name'], stack['id'],
                          'resources'),
-            params={'nested_depth': 1000, **query})['resources'])
+            params={'nested_depth': 1000})['resources'])
 
-    def attributes(self, resource: Json) -> Json:
+    def attributes(self, resource: Json, *extra: str) -> Json:
         # The link's host may be one that only Heat's proxy can reach.
         path = '/stacks/' + link(resource, 'self').partition('/stacks/')[2]
-        return self._call('GET', path)['resource'].get('attributes') or {}
+        found = self._call('GET', path, params={'with_attr': extra})
+        return found['resource'].get('attributes') or {}
 
     def _post(self, path: str, body: Json) -> Any:
         # Sent again, it could run a script twice.

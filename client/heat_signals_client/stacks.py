@@ -2,12 +2,17 @@
 
 """The deployments of a stack, at any depth."""
 
+import contextlib
 import dataclasses
 import re
 
 from heat_signals_client import api
 
-_SERVER = 'deploy_server_id'
+_SERVER, _HELD, _DEFERRED = ('deploy_server_id', 'deploy_held',
+                             'deploy_deferred')
+# Once a resource has a deployment, Heat shows that in place of its attributes,
+# and adds only those that are asked for by name.
+_DIAGNOSIS = 'diagnosis'
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,40 +33,51 @@ class Survey:
         self._heat = heat
         self._stack = stack
         self._deploys: dict[str, bool] = {}
+        self._last: dict[str, tuple[api.Json, Entry]] = {}
 
-    def entries(self) -> list[Entry]:
-        everything = self._heat.resources(self._stack)
-        parents = {nested: resource for resource in everything
+    def entries(self, quick: bool = False) -> list[Entry]:
+        """A `quick` look passes over resources that rest as they were."""
+        resources = self._heat.resources(self._stack)
+        parents = {nested: resource for resource in resources
                    if (nested := api.link(resource, 'nested'))}
-        # Details of everything would cost a call to Nova for each server.
-        types = {resource['resource_type'] for resource in everything
-                 if not api.link(resource, 'nested')
-                 and self._has_deployment_type(resource)}
-        resources = [
-            resource for name in types for resource in self._heat.resources(
-                self._stack, type=name, with_detail=True)
-            if resource['resource_type'] == name
-            and not api.link(resource, 'nested')
-            and _SERVER in resource['attributes']]
-        deployments = self._deployments(resources)
-        return sorted(
-            (_entry(_path(resource, parents), resource,
-                    deployments.get(resource['physical_resource_id']))
-             for resource in resources), key=_natural_order)
+        found = []
+        for resource in filter(self._is_deployment, resources):
+            path = _path(resource, parents)
+            before, entry = self._last.get(path, (None, None))
+            if not (quick and entry and before == resource
+                    and not entry.status.endswith('IN_PROGRESS')
+                    and 'IN_PROGRESS' not in resource['resource_status']):
+                entry = self._read(path, resource)
+                self._last[path] = resource, entry
+            found.append(entry)
+        return sorted(found, key=_natural_order)
 
-    def _has_deployment_type(self, resource: api.Json) -> bool:
+    def _is_deployment(self, resource: api.Json) -> bool:
         """An environment can give a type any name, so ask one of its kind."""
+        if api.link(resource, 'nested'):
+            return False
         name = resource['resource_type']
         if name not in self._deploys:
-            self._deploys[name] = (
-                name.endswith('Deployment')
-                or _SERVER in self._heat.attributes(resource))
+            self._deploys[name] = not {_SERVER, _DIAGNOSIS}.isdisjoint(
+                self._heat.attributes(resource))
         return self._deploys[name]
 
-    def _deployments(self, resources: list[api.Json]) -> dict[str, api.Json]:
-        servers = {resource['attributes'][_SERVER] for resource in resources}
-        return {found['id']: found for server in servers if server
-                for found in self._heat.deployments(server_id=server)}
+    def _read(self, path: str, resource: api.Json) -> Entry:
+        attributes = self._heat.attributes(resource, _SERVER, _HELD, _DEFERRED)
+        deployment = attributes if _DIAGNOSIS in attributes else {}
+        if not deployment and resource['physical_resource_id']:
+            # The engine could not call its own API, or the row is gone.
+            with contextlib.suppress(api.NotFound):
+                deployment = self._heat.deployment(
+                    resource['physical_resource_id'])
+        diagnosis = deployment.get(_DIAGNOSIS) or {}
+        return Entry(
+            resource=path, server_id=attributes[_SERVER],
+            status=_status(resource, deployment),
+            held=bool(attributes[_HELD]), behind=attributes[_DEFERRED],
+            last_poll_at=diagnosis.get('last_poll_at'),
+            diagnosis=diagnosis.get('code'), message=diagnosis.get('message'),
+            id=deployment.get('id'))
 
 
 def _path(resource: api.Json, parents: dict[str, api.Json]) -> str:
@@ -76,20 +92,9 @@ def _natural_order(entry: Entry) -> list[str]:
             for step in entry.resource.split('/')]
 
 
-def _entry(path: str, resource: api.Json,
-           deployment: api.Json | None) -> Entry:
-    attributes = resource['attributes']
-    diagnosis = (deployment or {}).get('diagnosis') or {}
-    status = resource['resource_status']
+def _status(resource: api.Json, deployment: api.Json) -> str:
     if deployment:
-        status = '{action}_{status}'.format_map(deployment)
-    elif status.endswith('COMPLETE'):
-        # The resource of a held create is complete, with nothing run.
-        status = 'NOT_RUN'
-    return Entry(
-        resource=path, server_id=attributes[_SERVER], status=status,
-        held=bool(attributes.get('deploy_held')),
-        behind=attributes.get('deploy_deferred'),
-        last_poll_at=diagnosis.get('last_poll_at'),
-        diagnosis=diagnosis.get('code'), message=diagnosis.get('message'),
-        id=deployment['id'] if deployment else None)
+        return '{action}_{status}'.format_map(deployment)
+    # The resource of a held create is complete, with nothing run.
+    status = str(resource['resource_status'])
+    return 'NOT_RUN' if status.endswith('COMPLETE') else status

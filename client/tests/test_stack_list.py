@@ -13,7 +13,6 @@ class StackListTest(base.CommandTest):
     def setUp(self):
         super().setUp()
         self.resources = []
-        self.detailed = set()
         self.statuses = iter(())
         self.heat.pages = {'/stacks/top': self.stack, '/stacks/1': self.stack,
                            f'{TOP}/resources': self.listing}
@@ -24,23 +23,29 @@ class StackListTest(base.CommandTest):
             'stack_status': next(self.statuses, 'CREATE_COMPLETE')}}
 
     def listing(self, query):
-        if 'with_detail' in query:
-            self.detailed.add(query['type'])
-        return {'resources': [
-            found for found in self.resources
-            if query.get('type', '') in found['resource_type']]}
+        return {'resources': self.resources}
 
     def add(self, stack, name, kind, nested=None, **attributes):
         links = {'self': f'{stack}/resources/{name}', 'stack': stack,
                  'nested': nested}
         resource = {
             'resource_name': name, 'resource_type': kind,
-            'resource_status': 'CREATE_COMPLETE', 'attributes': attributes,
+            'resource_status': 'CREATE_COMPLETE',
             'physical_resource_id': name,
             'links': [{'rel': rel, 'href': f'http://127.0.0.1/v1/p{path}'}
                       for rel, path in links.items() if path]}
         self.resources.append(resource)
-        self.heat.pages[links['self']] = lambda query: {'resource': resource}
+
+        def show(query):
+            shown = self.heat.deployments.get(name, attributes)
+            asked = {key: attributes.get(key) for key in query and (
+                'deploy_server_id', 'deploy_held', 'deploy_deferred')}
+            return {'resource': {'attributes': {**shown, **asked}}}
+        self.heat.pages[links['self']] = show
+
+    def reads(self, name):
+        return sum(path.endswith(f'/resources/{name}')
+                   for _, path, _ in self.heat.requests)
 
     def deploy(self, stack, name):
         self.add(stack, name, 'My::Step', deploy_server_id='s')
@@ -51,7 +56,8 @@ class StackListTest(base.CommandTest):
         return self.heat.deployments[name]
 
     def test_nested_mapped_and_held(self):
-        self.add(TOP, 'server', 'OS::Nova::Server')
+        self.add(TOP, 'first', 'OS::Nova::Server')
+        self.add(TOP, 'second', 'OS::Nova::Server')
         self.add(TOP, 'step', 'OS::Heat::SoftwareDeploymentGroup', GROUP)
         self.deploy(GROUP, '10')
         self.add(GROUP, '9', 'OS::Heat::SoftwareDeployment', deploy_held=True,
@@ -61,7 +67,7 @@ class StackListTest(base.CommandTest):
             [['step/9', 't', 'NOT_RUN', True, 'CREATE', None, None],
              ['step/10', 's', 'CREATE_IN_PROGRESS', False, None, '0',
               'SERVED']], [list(row.values()) for row in self.printed()])
-        self.assertNotIn('OS::Nova::Server', self.detailed)
+        self.assertEqual(0, self.reads('second'))
 
     def test_watch_shows_changes_but_not_polls(self):
         deployment = self.deploy(TOP, 'step')
@@ -79,3 +85,9 @@ class StackListTest(base.CommandTest):
         self.assertEqual('CREATE_IN_PROGRESS\nCREATE_FAILED\n',
                          self.stdout.getvalue())
         self.assertEqual('UPDATE_FAILED: No\\x07\n', self.log.output)
+
+    def test_watch_does_not_keep_reading_what_is_done(self):
+        self.deploy(TOP, 'step')['status'] = 'COMPLETE'
+        self.statuses = iter(['CREATE_IN_PROGRESS'] * 20)
+        self.assertEqual(0, self.openstack('top', '--watch'))
+        self.assertEqual(3, self.reads('step'))  # its type, first and last

@@ -48,7 +48,7 @@ class StackList(base.Lister):
             # The operation may remove a resource while we read it.
             with contextlib.suppress(api.NotFound):
                 if _busy(stack):
-                    entries = survey.entries()
+                    entries = survey.entries(quick=True)
                     if (news := _news(entries)) != shown:
                         self.produce_output(parsed_args,
                                             *_table(parsed_args, entries))

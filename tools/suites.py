@@ -46,32 +46,26 @@ class Runner:
             self.failed.append(label)
 
     def stestr(self, label: str, top: pathlib.Path, path: str,
-               workers: int = 0, **env: object) -> None:
-        if self.filters and not self._matches(top, path, env):
+               workers: int = 0, only: str = '', **env: object) -> None:
+        """Run a folder's tests, or those whose names hold `only`."""
+        wanted = [f'(?=.*{only}).*({pattern})'
+                  for pattern in self.filters or ['']]
+        if self.filters and not self._matches(top, path, wanted, env):
             return
         self.command(label, '-m', 'stestr', '--test-path', path, 'run',
                      '--suppress-attachments', '--concurrency', workers,
-                     *(self.filters or ['--abbreviate']), cwd=top,
-                     PYTHON=sys.executable, **env)
+                     *([] if self.filters else ['--abbreviate']), *wanted,
+                     cwd=top, PYTHON=sys.executable, **env)
 
-    def _matches(self, top: pathlib.Path, path: str,
+    def _matches(self, top: pathlib.Path, path: str, wanted: list[str],
                  env: dict[str, object]) -> bool:
         """Tell if there is anything to run; stestr fails if there is not."""
         listed = subprocess.run(
             [sys.executable, '-m', 'stestr', '--test-path', path, 'list',
-             *self.filters], cwd=top, capture_output=True,
+             *wanted], cwd=top, capture_output=True,
             env={**os.environ, 'PYTHON': sys.executable,
                  **{k: str(v) for k, v in env.items()}})
         return bool(listed.stdout.strip() or listed.returncode)
-
-    def functional(self, name: str, options: settings.Options) -> None:
-        with running(name, options) as cloud:
-            env = variables(cloud)
-            self.stestr(f'{name}: functional tests', TREE,
-                        'heat_integrationtests/functional/deployments',
-                        _WAITING_WORKERS, **env)
-            self.stestr(f'{name}: real agents', ROOT, 'tests/agents',
-                        _WAITING_WORKERS // 2, **env)
 
 
 def variables(cloud: sandbox_cloud.Cloud) -> dict[str, Any]:
@@ -130,17 +124,28 @@ def _tools(run: Runner) -> None:
 
 
 def _embedded(run: Runner) -> None:
-    run.functional('embedded', settings.Options())
-    run.stestr('embedded: faults', ROOT, 'tests/faults',
-               NO_PROXY=settings.HOST)
+    with running('embedded', settings.Options()) as cloud:
+        run.stestr('embedded: real agents', ROOT, 'tests/agents',
+                   _WAITING_WORKERS // 2, **variables(cloud))
+        # These restart the cloud's services, so they run one at a time.
+        run.stestr('embedded: faults', ROOT, 'tests/faults', 1,
+                   **variables(cloud))
 
 
 def _services(run: Runner) -> None:
     for name, legacy in (('convergence', False), ('legacy', True)):
-        with services.provisioned() as options:
-            run.functional(name, dataclasses.replace(options, legacy=legacy))
-    run.stestr('services: faults', ROOT, 'tests/outages',
-               NO_PROXY=settings.HOST)
+        with services.provisioned() as options, running(
+                name, dataclasses.replace(options, legacy=legacy)) as cloud:
+            run.stestr(f'{name}: functional tests', TREE,
+                       'heat_integrationtests/functional/deployments',
+                       _WAITING_WORKERS, **variables(cloud))
+            if legacy:
+                run.stestr('legacy: real agents', ROOT, 'tests/agents',
+                           _WAITING_WORKERS // 2, only='test_updates',
+                           **variables(cloud))
+            else:
+                run.stestr('outages', ROOT, 'tests/outages', 1,
+                           **variables(cloud))
 
 
 def _nova(run: Runner) -> None:

@@ -2,12 +2,12 @@
 
 import os
 
-from heat_integrationtests.functional.deployments import base
+from heat_integrationtests.functional.deployments import stacks
 from heat_sandbox import agent
 from heat_sandbox import cloud
 
 
-class AgentTest(base.DeploymentsTest):
+class AgentTest(stacks.StacksTest):
     """A functional test whose servers are played by the stock agents."""
 
     def setUp(self):

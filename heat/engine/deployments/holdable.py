@@ -141,12 +141,11 @@ class Holdable(owed_runs.OwedRuns):
             for item in config['inputs']
             if item.replace_on_change() and item.name() in applied)
 
-    def _is_released_from_delete(self) -> bool:
-        """Stop waiting for a DELETE script if the server is held meanwhile."""
+    def _stops_waiting_for_delete(self) -> bool:
         if held := self._is_held(self.properties):
             self._add_event(self.action, self.status, _(
                 'DELETE run skipped: %s is set.') % holds.PROPERTY)
-        return held
+        return held or super()._stops_waiting_for_delete()
 
     def _resolve_attribute(self, name: str) -> Any:
         if name == DEFERRED:

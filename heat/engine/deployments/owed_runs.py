@@ -12,6 +12,7 @@ from heat.engine.deployments import runs
 from heat.engine import resource
 from heat.engine import takeover
 from heat.engine import waiter
+from heat.engine import wake_ups
 from heat.objects import stack as stack_objects
 from heat.rpc import api as rpc_api
 
@@ -72,6 +73,8 @@ class OwedRuns(resource.Resource):
             self._record(debts.Debt(
                 action, issued=self._content(config, self.properties),
                 config_id=config_id))
+        elif action == self.DELETE:
+            self._record(debts.Debt(self.CREATE))  # should it be wanted again
 
     def _is_changed(self, tmpl_diff: Any, prop_diff: Any) -> bool:
         """Tell whether an update has changed more than quiet properties."""
@@ -101,6 +104,11 @@ class OwedRuns(resource.Resource):
                     run.call_off(runs.CANCELLED)
         return action and self._handle_action(action, config,
                                               prev_derived_config)
+
+    def _published(self, action: str) -> None:
+        if action == self.CREATE and self.replaces:
+            # An earlier generation may be waiting for a DELETE run there.
+            wake_ups.send(self.context, self.stack.id, self.name)
 
     def needs_replace_failed(self) -> bool:
         return self.action in (self.ADOPT, self.CHECK, self.SNAPSHOT)
@@ -134,9 +142,8 @@ class OwedRuns(resource.Resource):
                             action_prefix: str | None = None) -> waiter.Task:
         if action == self.UPDATE and self._owes_resume():
             yield from super().action_handler_task(self.RESUME)
-        elif action == self.DELETE and self._would_undo_a_retry():
-            self._skip(action, _('a later run on the same server has '
-                                 'replaced the one that failed'))
+        elif action == self.DELETE and self._would_undo(self._has_failed()):
+            self._skip(action, _('it would undo a later run on that server'))
             return
         yield from super().action_handler_task(action, args, action_prefix)
 
@@ -155,10 +162,19 @@ class OwedRuns(resource.Resource):
         return bool(last and last.action == self.RESUME
                     and last.status != self.COMPLETE)
 
-    def _would_undo_a_retry(self) -> bool:
+    def _has_failed(self) -> bool:
         debt = self._debt()
         debt = debt and debt.given(self._last_run())
-        if not (debt and debt.action and (debt.issued or not debt.deferred)):
+        return bool(debt and debt.action
+                    and (debt.issued or not debt.deferred))
+
+    def _would_undo(self, failed: bool = False) -> bool:
+        """Tell whether a DELETE run would come after a successor's CREATE.
+
+        That order is what a replacement asks for, unless it follows a failure
+        or the deployment has been elsewhere in between.
+        """
+        if not (failed or self.replaced_by):
             return False
         stack = stack_objects.Stack.get_by_id(self.context, self.stack.id,
                                               eager_load=False)
@@ -166,7 +182,11 @@ class OwedRuns(resource.Resource):
             self._run(row.physical_resource_id)
             for row in db_generations.of(self.context, stack, self.name)
             if row.id > self.id and row.physical_resource_id
-            and row.action != self.DELETE)
+            and row.action != self.DELETE
+            and (failed or row.id != self.replaced_by))
         server = self.properties[self.SERVER]
         return any(run and run.deployment.server_id == server
                    for run in successors)
+
+    def _stops_waiting_for_delete(self) -> bool:
+        return self._would_undo()

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: Apache-2.0
+
+import datetime
+from urllib import parse
+
+from keystoneclient.contrib.ec2 import utils as ec2_utils
+import requests
+
+from heat_integrationtests.functional.deployments import base as functional
+from heat_integrationtests.functional.deployments import stacks
+from tests.faults import base
+
+
+class SettingsTest(base.FaultTest):
+    transport = 'CFN_SIGNAL'
+
+    def test_a_signed_url_outlives_keystones_limit(self):
+        self.configure('keystone', {'credential': {'auth_ttl': 0}})
+        _stack, host = self.created()
+
+        # A URL that is signed as stock Heat signs them is refused by now.
+        url = parse.urlsplit(self.answered[0].url)
+        params = {'AWSAccessKeyId': host.settings['access_key_id'],
+                  'SignatureVersion': '2', 'Timestamp': datetime.datetime.now(
+                      datetime.UTC).strftime('%Y-%m-%dT%H:%M:%SZ')}
+        params['Signature'] = ec2_utils.Ec2Signer(
+            host.settings['secret_access_key']).generate({
+                'params': params, 'verb': 'POST', 'host': url.netloc,
+                'path': parse.unquote(url.path)})
+        self.expect(403, requests.post(url._replace(query='').geturl(),
+                                       params=params))
+        self.assertIn('Credential is expired',
+                      self.cloud.process('keystone').log.read_text())
+
+    def test_a_new_default_transport_and_no_capability_urls(self):
+        def body(version):
+            return functional.template(
+                server=functional.SERVER, config=stacks.config(),
+                run=stacks.deployment(version),
+                group=stacks.group(1, ['server']))
+        stack = self.create(body(1))
+        host = self.guest(stack)
+        self.new_deployment(server_id=host.id, signal_transport='URL_SIGNAL')
+        self.until(lambda: len(host.runs()) == 3)
+        self.answered = host.runs()
+        by_url, = [run for run in self.answered if 'token=' in run.url]
+        for run in self.answered:
+            self.expect(200, run.signal())
+        self.settle(stack, 'CREATE_COMPLETE')
+
+        self.configure('heat', {
+            'DEFAULT': {'default_deployment_signal_transport': 'HEAT_SIGNAL'},
+            'capability_urls': {'enabled': False}})
+        self.update(stack, body(1))
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertNothingNew(host)
+        self.update(stack, body(2))
+        self.assertTrue(self.take(host, 'UPDATE', 2).inputs['deploy_password'])
+
+        self.expect(401, by_url.signal())
+        self.assertIn('capability_urls', self.expect(400, self.api.post(
+            '/software_deployments', json={
+                'server_id': host.id, 'config_id': self.new_config(),
+                'signal_transport': 'URL_SIGNAL'})).text)
+
+    def test_keystone_is_down(self):
+        stack = self.create(self.body(1, {
+            'other': functional.server(
+                software_config_transport='POLL_SERVER_HEAT'),
+            'by_url': functional.server(software_config_transport='POLL_URL'),
+        }))
+        hosts = [self.guest(stack, name)
+                 for name in ('server', 'other', 'by_url')]
+        run = self.take(hosts[0], 'CREATE', 1)
+        path = self.new_deployment(server_id=hosts[2].id,
+                                   signal_transport='URL_SIGNAL')
+        poll = self.api.get_endpoint() + f'{stack}/resources/other/metadata'
+        self.kill('keystone')
+
+        for response in (hosts[0].poll(), run.signal()):
+            self.assertIn('<Code>ServiceUnavailable</Code>',
+                          self.expect(503, response).text)
+        refused = requests.get(poll, headers={'X-Auth-Token': 'not cached'})
+        self.assertEqual('ServiceUnavailable',
+                         self.expect(503, refused).json()['error']['type'])
+        self.expect(200, hosts[2].runs()[0].signal())
+        self.assertEqual('COMPLETE', self.deployment(path)['status'])

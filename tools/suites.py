@@ -123,6 +123,14 @@ def _tools(run: Runner) -> None:
     run.stestr('tools, packaging and sandbox', ROOT, 'tests/tools')
 
 
+def _docs(run: Runner) -> None:
+    for label, top, source, target in (
+            ('manual', ROOT, 'doc/source', 'doc/build/html'),
+            ('API reference', TREE, 'api-ref/source', 'build/api-ref')):
+        run.command(label, '-m', 'sphinx', '-q', '-W', '--keep-going', source,
+                    ROOT / target, cwd=top)
+
+
 def _embedded(run: Runner) -> None:
     with running('embedded', settings.Options()) as cloud:
         run.stestr('embedded: real agents', ROOT, 'tests/agents',
@@ -159,7 +167,7 @@ def _nova(run: Runner) -> None:
                            **variables(cloud))
 
 
-_SUITES = {'lint': _lint, 'unit': _unit, 'tools': _tools,
+_SUITES = {'lint': _lint, 'unit': _unit, 'tools': _tools, 'docs': _docs,
            'embedded': _embedded, 'services': _services, 'nova': _nova}
 
 

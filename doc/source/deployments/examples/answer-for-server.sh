@@ -1,0 +1,1 @@
+openstack stack resource signal "$STACK" "$DEPLOYMENT"

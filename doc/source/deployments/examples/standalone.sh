@@ -1,0 +1,10 @@
+printf '#!/bin/sh\necho "Hello, $name"\n' > greet.sh
+config=$(openstack software config create greet --group script \
+    --config greet.sh -f value -c id)
+
+curl --silent --fail-with-body "$HEAT/software_deployments" \
+    --header "X-Auth-Token: $(openstack token issue -f value -c id)" \
+    --header 'Content-Type: application/json' --data @- <<EOF
+{"config_id": "$config", "server_id": "$SERVER",
+ "input_values": {"name": "operator"}, "signal_transport": "URL_SIGNAL"}
+EOF

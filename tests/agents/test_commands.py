@@ -1,0 +1,188 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The ``openstack`` commands, as an operator runs them."""
+
+import json
+import os
+import pathlib
+import pty
+import re
+import shutil
+import signal
+import subprocess
+import uuid
+
+import fixtures
+
+from heat_integrationtests.functional.deployments import base as api
+from heat_sandbox.demo import shell
+from tests.agents import base
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+
+SCRIPT = """#!/bin/sh
+printf '\\033[2J%s\\n' "größe $word"
+printf 42 > "$heat_outputs_path.answer"
+[ "$deploy_server_id" != "$broken" ] || { echo trouble >&2; exit 3; }
+"""
+
+
+class CommandTest(base.AgentTest):
+    def start(self, arguments, **streams):
+        streams = {**dict.fromkeys(('stdin', 'stdout', 'stderr'),
+                                   subprocess.PIPE), **streams}
+        process = self.enter(subprocess.Popen(
+            # A test runner in the background hands down an ignored SIGINT.
+            ['env', '--default-signal=INT', 'openstack', *arguments.split()],
+            env=shell.environment(self.cloud), **streams))
+        self.addCleanup(process.kill)
+        return process
+
+    def enter(self, context):
+        self.addCleanup(context.__exit__, None, None, None)
+        return context.__enter__()
+
+    def finish(self, process, status, stdin=None):
+        stdout, stderr = process.communicate(stdin, timeout=120)
+        self.assertEqual(status, process.returncode, (stdout, stderr))
+        return stdout.decode(), (stderr or b'').decode()
+
+    def servers(self, **resources):
+        self.stack = self.create(api.template(**resources))
+        return [self.guest(self.stack, name) for name, resource
+                in resources.items() if resource['type'] == api.SERVER['type']]
+
+    def deployments(self, server_id):
+        return self.api.get('/software_deployments', params={
+            'server_id': server_id}).json()['software_deployments']
+
+
+class RunTest(CommandTest):
+    def test_every_way_to_end(self):
+        good, bad, held, silent = self.servers(
+            good=api.SERVER, bad=api.SERVER,
+            held=api.server(no_new_deployments=True), silent=api.SERVER)
+        self.agent(good)
+        self.agent(bad)
+        ids = [good.id, bad.id, held.id, str(uuid.uuid4())]
+        stdout, stderr = self.finish(self.start(
+            f'software deployment run --script - --output answer -f json '
+            f'--input-value word=$HOME --input-value broken={bad.id} '
+            f'{" ".join(ids)} {good.id}'),
+            1, SCRIPT.replace('\n', '\r\n').encode('utf-16'))
+        rows = json.loads(stdout)
+        self.assertEqual(
+            [('COMPLETE', 0, ''), ('FAILED', 3, 'trouble\n'),
+             ('SKIPPED', None, ''), ('FAILED', None, '')],
+            [(row['status'], row['exit_code'], row['stderr']) for row in rows])
+        self.assertEqual(('\x1b[2Jgröße $HOME\n', {'answer': '42'}),
+                         (rows[0]['stdout'], rows[0]['outputs']))
+        self.assertIn('no_new_deployments', rows[2]['reason'])
+        self.assertIn('no way to deliver', rows[3]['reason'])
+        self.assertNotIn('\r', stderr)  # no bar but on a terminal
+
+        stdout, _ = self.finish(self.start(
+            f'software deployment run --script - --timeout 1 --max-parallel 1 '
+            f'--max-errors 0 -f json {silent.id} {good.id}'),
+            1, SCRIPT.encode())
+        expired, unstarted = json.loads(stdout)
+        self.assertIn('never polled', expired['reason'])
+        self.assertEqual('CANCELLED', unstarted['status'])
+        self.assertEqual([], [left for server in (*ids, silent.id)
+                              for left in self.deployments(server)])
+
+    def test_ctrl_c_on_a_terminal(self):
+        alive, dead = self.servers(alive=api.SERVER, dead=api.SERVER)
+        self.agent(alive)
+        screen, terminal = pty.openpty()
+        self.addCleanup(os.close, screen)
+        self.addCleanup(os.close, terminal)
+        process = self.start(
+            f'software deployment run --keep --config '
+            f'{self.new_config(config=SCRIPT)} {alive.id} {dead.id}',
+            stderr=terminal)
+        self.until(lambda: self.deployments(dead.id) and self.deployments(
+            alive.id)[0]['status'] == 'COMPLETE')
+        process.send_signal(signal.SIGINT)
+        table, _ = self.finish(process, 130)
+        self.assertRegex(table, r'(?s)COMPLETE.*\\x1b\[2Jgröße.*CANCELLED')
+        self.assertNotIn('\x1b', table)
+        os.set_blocking(screen, False)
+        self.assertIn(b'] 0/2 done', os.read(screen, 4096))
+        self.assertEqual([], dead.runs())
+        for host in (alive, dead):
+            kept, = self.deployments(host.id)
+            self.assertIn(kept['id'], table)
+            self.api.delete(f'/software_deployments/{kept["id"]}')
+
+
+class StackTest(CommandTest):
+    def test_watch_until_an_operator_signals(self):
+        def step(kind, **properties):
+            return {'type': kind, 'properties': {
+                'config': {'get_resource': 'config'}, **properties}}
+        self.stack = self.create(api.template(
+            alive=api.SERVER, dead=api.SERVER,
+            held=api.server(no_new_deployments=True),
+            config={'type': 'OS::Heat::SoftwareConfig', 'properties': {
+                'group': 'script', 'config': '#!/bin/sh\n'}},
+            group=step('OS::Heat::SoftwareDeploymentGroup', servers={
+                name: {'get_resource': name} for name in ('alive', 'held')}),
+            mapped=step('My::Step', server={'get_resource': 'dead'})),
+            environment={'resource_registry': {
+                'My::Step': 'OS::Heat::SoftwareDeployment'}})
+        name = self.stack.split('/')[2]
+        self.agent(self.guest(self.stack, 'alive'))
+        dead = self.guest(self.stack, 'dead')
+        stuck, = self.until(lambda: self.deployments(dead.id))
+
+        watch = self.start(f'stack deployment list {name} --watch -f json '
+                           f'--noindent')
+        first = json.loads(watch.stdout.readline())[-1]
+        self.assertEqual(
+            ('mapped', dead.id, 'CREATE_IN_PROGRESS', 'NEVER_POLLED'),
+            tuple(first[key] for key in ('resource', 'server_id', 'status',
+                                         'diagnosis')))
+        self.finish(self.start(f'software deployment signal {stuck["id"]}'), 0)
+        last = json.loads(self.finish(watch, 0)[0].splitlines()[-1])
+        self.assertEqual(
+            [('group/alive', 'CREATE_COMPLETE', False, None, True),
+             ('group/held', 'NOT_RUN', True, 'CREATE', False),
+             ('mapped', 'CREATE_COMPLETE', False, None, False)],
+            [(row['resource'], row['status'], row['held'], row['behind'],
+              bool(row['last_poll_at'])) for row in last])
+
+        _, refusal = self.finish(self.start(
+            f'software deployment signal {stuck["id"]} --exit-code 1'), 1)
+        self.assertIn('HTTP 409', refusal)
+
+
+class ManualTest(CommandTest):
+    def test_every_example(self):
+        page = (ROOT / 'doc/source/commands.rst').read_text()
+        examples = re.findall(r'^   \$ ((?:.*\\\n)*.*)', page, re.MULTILINE)
+        web1, web2, dead = self.servers(web1=api.SERVER, web2=api.SERVER,
+                                        dead=api.SERVER)
+        self.agent(web1)
+        self.agent(web2)
+        stuck = self.new_deployment(server_id=dead.id,
+                                    signal_transport='URL_SIGNAL')
+        folder = pathlib.Path(self.useFixture(fixtures.TempDir()).path)
+        shutil.copytree(ROOT / 'client', folder / 'client')
+        env = {
+            **shell.environment(self.cloud), 'WEB1': web1.id, 'WEB2': web2.id,
+            'STACK': self.stack.split('/')[2],
+            'CONFIG': self.new_config(config='#!/bin/sh\necho from a config'),
+            'DEPLOYMENT': stuck.split('/')[2],
+            # pip installs aside and offline. It reads the last one inverted.
+            'PIP_TARGET': folder / 'site', 'PIP_NO_INDEX': '1',
+            'PIP_NO_DEPS': '1', 'PIP_NO_BUILD_ISOLATION': '0'}
+        result = subprocess.run(
+            ['sh', '-ec', '\n'.join(examples)], env=env, cwd=folder,
+            capture_output=True, text=True, timeout=300)
+        self.assertEqual(0, result.returncode, result.stdout + result.stderr)
+        self.assertTrue(
+            (folder / 'site/heat_signals_client/commands/run.py').exists())
+        self.assertRegex(result.stdout, r'(?s)(Filesystem.*){2}'
+                                        r'(from a config.*){2}'
+                                        r'NEVER_POLLED.*Checked by hand')

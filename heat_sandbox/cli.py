@@ -68,11 +68,11 @@ def _agent(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
 
 def _demo(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
     if cloud.is_up():
-        demo.run(cloud)
+        demo.run(cloud, args.parts)
         return
     try:
         _start(cloud, args)
-        demo.run(cloud)
+        demo.run(cloud, args.parts)
     finally:
         cloud.down()
 
@@ -107,14 +107,25 @@ def _parser() -> argparse.ArgumentParser:
             ('down', _down, located, 'stop the cloud and its agents'),
             ('status', _status, located, 'list the processes and their logs'),
             ('agent', _agent, located, "start or stop a server's agent"),
-            ('demo', _demo, started, 'deploy scripts to a real agent')):
+            ('demo', _demo, started, 'show the features, with real agents')):
         commands.add_parser(name, parents=[options], help=summary,
                             description=summary).set_defaults(run=action)
     server = commands.choices['agent']
     server.add_argument('action', choices=('start', 'stop'))
     server.add_argument('stack', help='a stack of the user "demo"')
     server.add_argument('resource', help='the name of a server in it')
+    commands.choices['demo'].add_argument(
+        'parts', nargs='*', type=_part, metavar='PART',
+        help=f'any of {", ".join(demo.PARTS)} (default: all)')
     return parser
+
+
+def _part(name: str) -> str:
+    # Before Python 3.12, argparse's own choices refuse an empty list.
+    if name not in demo.PARTS:
+        raise argparse.ArgumentTypeError(
+            f'choose from {", ".join(demo.PARTS)}')
+    return name
 
 
 def main() -> None:

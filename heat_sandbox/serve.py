@@ -28,7 +28,7 @@ def _listen(app: Any, port: int) -> None:
     server = wsgi.Server((sandbox.HOST, port), app, numthreads=32,
                          request_queue_size=1024, timeout=600)
     # Closing an idle connection races with the client's next request.
-    server.keep_alive_conn_limit = None
+    server.keep_alive_conn_limit = 1024
     server.prepare()
     threading.Thread(target=server.serve).start()
 

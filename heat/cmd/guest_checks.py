@@ -21,7 +21,8 @@ _LARGEST_SIGNAL = 950000
 
 
 def check(commands: object) -> Any:
-    if found := ' '.join(map(str, problems())):
+    # That option exists once the settings have been read.
+    if 'config_file' in CONF and (found := ' '.join(map(str, problems()))):
         return upgradecheck.Result(upgradecheck.Code.WARNING, found)
     return upgradecheck.Result(upgradecheck.Code.SUCCESS)
 

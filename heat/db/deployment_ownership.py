@@ -16,8 +16,8 @@ from heat.db import api as db_api
 from heat.db import models
 
 _Root = orm.aliased(models.Stack)
-_IS_ROOT = _Root.id == sqlalchemy.func.coalesce(models.Resource.root_stack_id,
-                                                models.Resource.stack_id)
+_IS_ROOT: Any = _Root.id == sqlalchemy.func.coalesce(
+    models.Resource.root_stack_id, models.Resource.stack_id)
 
 
 @db_api.context_manager.reader

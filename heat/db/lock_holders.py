@@ -14,7 +14,7 @@ from heat.db import models
 def of(context: Any, stack_id: str, resource_name: str | None) -> set[str]:
     """List the engines that may be working on a resource, or on any."""
     row, lock, stack = models.Resource, models.StackLock, models.Stack
-    convergence = sqlalchemy.select(row.engine_id).where(
+    convergence: Any = sqlalchemy.select(row.engine_id).where(
         row.stack_id == stack_id, row.engine_id.is_not(None))
     if resource_name is not None:
         convergence = convergence.where(row.name == resource_name)

@@ -36,7 +36,7 @@ def added(body: dict[str, Any], deployment_id: str,
 def add(context: Any, config_id: str, deployment_id: str,
         **notes: object) -> None:
     config = models.SoftwareConfig
-    this = config.id == config_id
+    this: Any = config.id == config_id
     body = context.session.scalar(
         sqlalchemy.select(config.config).where(this).with_for_update())
     if body is not None:

@@ -16,7 +16,7 @@ _Resource, _Data = models.Resource, models.ResourceData
 def data_of(context: Any, server_id: str, project_id: str,
             keys: tuple[str, ...]) -> dict[str, str]:
     """Return those of a server's resource data, if it is in the project."""
-    query = sqlalchemy.select(_Data.key, _Data.value).join(
+    query: Any = sqlalchemy.select(_Data.key, _Data.value).join(
         _Resource, _Data.resource_id == _Resource.id).join(
         models.Stack, models.Stack.id == sqlalchemy.func.coalesce(
             _Resource.root_stack_id, _Resource.stack_id)

@@ -18,7 +18,7 @@ _Resource, _Properties = models.Resource, models.ResourcePropertiesData
 def values_of(context: Any, server_ids: abc.Collection[str],
               name: str) -> list[tuple[str, object]]:
     """List one property of the caller's resources that have those IDs."""
-    query = sqlalchemy.select(
+    query: Any = sqlalchemy.select(
         _Resource.physical_resource_id, _Properties.data, _Properties.encrypted
     ).outerjoin(_Properties, _Resource.rsrc_prop_data_id == _Properties.id
                 ).where(sqlalchemy.or_(_Resource.action != 'DELETE',

@@ -34,6 +34,13 @@ def url_of(server: Any) -> str:
     return str(url)
 
 
+def is_newly_named(server: Any, definition: Any) -> bool:
+    """Notice a switch that is hidden because POLL_URL is now the default."""
+    after = definition.properties(server.properties_schema, server.context)
+    named = after.get_user_value(server.SOFTWARE_CONFIG_TRANSPORT)
+    return bool(named == server.POLL_URL and _URL not in server.data())
+
+
 class Endpoint:
     target = namespaces.target(KIND)
 

@@ -63,6 +63,19 @@ class SettingsTest(base.FaultTest):
                 'server_id': host.id, 'config_id': self.new_config(),
                 'signal_transport': 'URL_SIGNAL'})).text)
 
+    def test_moving_a_server_to_a_transport_that_became_the_default(self):
+        host = self.new_server()
+        self.configure('heat', {
+            'DEFAULT': {'default_software_config_transport': 'POLL_URL'}})
+        for collector, properties in (
+                ('cfn', {}),
+                ('request', {'software_config_transport': 'POLL_URL'})):
+            self.update(self.stack, functional.template(
+                server=functional.server(**properties)))
+            self.settle(self.stack, 'UPDATE_COMPLETE')
+            self.assertIn(collector,
+                          host.metadata()['os-collect-config']['collectors'])
+
     def test_keystone_is_down(self):
         stack = self.create(self.body(1, {
             'other': functional.server(

@@ -2,6 +2,7 @@
 
 """How a deployment group passes holds on to its members."""
 
+from collections import abc
 from typing import Any
 
 from heat.common.i18n import _
@@ -18,6 +19,11 @@ ATTRIBUTES = {
 
 
 class HoldableGroup(resource.Resource):
+    # These come from SoftwareDeploymentGroup.
+    SERVERS: str
+    properties_schema: dict[str, Any]
+    _member_properties: abc.Callable[[], list[dict[str, Any]]]
+
     def _held_servers(self, properties: Any) -> set[str]:
         servers = (properties[self.SERVERS] or {}).values()
         if properties[holds.PROPERTY]:

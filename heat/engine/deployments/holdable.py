@@ -40,7 +40,6 @@ class Holdable(owed_runs.OwedRuns):
         _('Start no new run. Stack operations go on without it, and the '
           'first update after this is unset runs what has been missed.'))
 
-    resource_id: str | None
     properties: Any
 
     def _is_held(self, properties: Any) -> bool:

@@ -2,6 +2,7 @@
 
 """Keeps a deployment resource true to what its server has really run."""
 
+from collections import abc
 from typing import Any
 
 from heat.common import exception
@@ -9,7 +10,6 @@ from heat.common.i18n import _
 from heat.db import generations as db_generations
 from heat.engine.deployments import debts
 from heat.engine.deployments import runs
-from heat.engine import resource
 from heat.engine import takeover
 from heat.engine import waiter
 from heat.engine import wake_ups
@@ -19,13 +19,25 @@ from heat.rpc import api as rpc_api
 _DEBT = 'owed_run'
 
 
-class OwedRuns(resource.Resource):
+class OwedRuns(takeover.Yielding):
     """The part of SoftwareDeployment that decides whether to run."""
 
     # Changing only these runs nothing.
     QUIET_PROPERTIES: tuple[str, ...] = ()
 
+    # These come from SoftwareDeployment.
+    CONFIG: str
+    DEPLOY_ACTIONS: str
+    INPUT_VALUES: str
+    NAME: str
+    SERVER: str
+    ALLOWED_DEPLOY_ACTIONS: tuple[str, ...]
+    properties_schema: dict[str, Any]
     resource_id: str | None
+    _load_config: abc.Callable[..., dict[str, Any]]
+    _handle_action: abc.Callable[..., Any]
+    _delete_derived_config: abc.Callable[[str], None]
+    _delete_resource: abc.Callable[[], None]
 
     def _debt(self) -> debts.Debt | None:
         stored = self.data().get(_DEBT)

@@ -91,8 +91,9 @@ class TimeLimited(holdable.Holdable):
         return ' '.join(filter(None, (runs.CANCELLED, self._explanation)))
 
     def state_set(self, action: str, status: str,
-                  reason: Any = 'state changed', **kwargs: Any) -> None:
+                  reason: Any = 'state changed', *args: Any,
+                  **kwargs: Any) -> None:
         # An event keeps 255 characters, so the cause goes first.
         if status == self.FAILED and self._explanation:
             reason, self._explanation = f'{self._explanation} {reason}', None
-        super().state_set(action, status, reason, **kwargs)
+        super().state_set(action, status, reason, *args, **kwargs)

@@ -9,6 +9,8 @@ from heat.tests import common
 
 class GuestChecksTest(common.HeatTestCase):
     def test_each_mistake_is_named(self):
+        self.mock_find_file.return_value = None
+        cfg.CONF([], project='heat', default_config_files=[])
         self.assertIn('[ec2authtoken]', guest_checks.check(None).details)
         cfg.CONF.set_override('auth_type', 'password', 'ec2authtoken')
         cfg.CONF.set_override('enabled', False, 'capability_urls')

@@ -20,7 +20,7 @@ class Entry:
     resource: str
     server_id: str | None
     status: str
-    held: bool
+    held: bool | None
     behind: str | None
     last_poll_at: str | None
     diagnosis: str | None
@@ -58,23 +58,32 @@ class Survey:
             return False
         name = resource['resource_type']
         if name not in self._deploys:
-            self._deploys[name] = not {_SERVER, _DIAGNOSIS}.isdisjoint(
-                self._heat.attributes(resource))
-        return self._deploys[name]
+            with contextlib.suppress(api.NotFound):
+                self._deploys[name] = not {_SERVER, _DIAGNOSIS}.isdisjoint(
+                    self._heat.attributes(resource))
+        return self._deploys.get(name, name.endswith('Deployment'))
+
+    def _attributes(self, resource: api.Json) -> api.Json:
+        try:
+            return self._heat.attributes(resource, _SERVER, _HELD, _DEFERRED)
+        except api.NotFound:
+            # It has just gone, or its name is not ASCII: Heat cannot find
+            # such a resource by its own link.
+            return {}
 
     def _read(self, path: str, resource: api.Json) -> Entry:
-        attributes = self._heat.attributes(resource, _SERVER, _HELD, _DEFERRED)
+        attributes = self._attributes(resource)
         deployment = attributes if _DIAGNOSIS in attributes else {}
         if not deployment and resource['physical_resource_id']:
-            # The engine could not call its own API, or the row is gone.
             with contextlib.suppress(api.NotFound):
                 deployment = self._heat.deployment(
                     resource['physical_resource_id'])
         diagnosis = deployment.get(_DIAGNOSIS) or {}
         return Entry(
-            resource=path, server_id=attributes[_SERVER],
+            resource=path,
+            server_id=attributes.get(_SERVER) or deployment.get('server_id'),
             status=_status(resource, deployment),
-            held=bool(attributes[_HELD]), behind=attributes[_DEFERRED],
+            held=attributes.get(_HELD), behind=attributes.get(_DEFERRED),
             last_poll_at=diagnosis.get('last_poll_at'),
             diagnosis=diagnosis.get('code'), message=diagnosis.get('message'),
             id=deployment.get('id'))

@@ -47,8 +47,8 @@ class StackListTest(base.CommandTest):
         return sum(path.endswith(f'/resources/{name}')
                    for _, path, _ in self.heat.requests)
 
-    def deploy(self, stack, name):
-        self.add(stack, name, 'My::Step', deploy_server_id='s')
+    def deploy(self, stack, name, kind='My::Step'):
+        self.add(stack, name, kind, deploy_server_id='s', deploy_held=False)
         self.heat.deployments[name] = {
             'id': name, 'server_id': 's', 'action': 'CREATE',
             'status': 'IN_PROGRESS',
@@ -68,6 +68,14 @@ class StackListTest(base.CommandTest):
              ['step/10', 's', 'CREATE_IN_PROGRESS', False, None, '0',
               'SERVED']], [list(row.values()) for row in self.printed()])
         self.assertEqual(0, self.reads('second'))
+
+    def test_a_resource_that_heat_cannot_show(self):
+        self.deploy(TOP, 'odd', 'OS::Heat::SoftwareDeployment')
+        del self.heat.pages[f'{TOP}/resources/odd']
+        self.assertEqual(0, self.openstack('top', '-f', 'json'))
+        row, = self.printed()
+        self.assertEqual(('s', 'SERVED', None),
+                         (row['server_id'], row['diagnosis'], row['held']))
 
     def test_watch_shows_changes_but_not_polls(self):
         deployment = self.deploy(TOP, 'step')

@@ -45,7 +45,7 @@ class StackList(base.Lister):
                survey: stacks.Survey) -> None:
         shown = None
         while True:
-            # The operation may remove a resource while we read it.
+            # The operation may remove a nested stack while we read it.
             with contextlib.suppress(api.NotFound):
                 if _busy(stack):
                     entries = survey.entries(quick=True)

@@ -1,0 +1,235 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""What a condition waits for: a count of signals, or its members."""
+
+from collections import abc
+import dataclasses
+from typing import Any
+
+from heat.common import exception
+from heat.common.i18n import _
+from heat.engine.deployments import outcome
+from heat.engine import function
+from heat.engine.wait_conditions import ledger
+from heat.engine.wait_conditions import quorum
+from heat.engine.wait_conditions import roll_call
+from heat.engine.wait_conditions import waiting
+from heat.objects import stack as stack_objects
+
+_MOST_LISTED = 5
+_LONGEST_TEXT = 255
+
+
+def validate(condition: Any) -> None:
+    if not _is_set(condition, condition.MEMBERS):
+        return
+    if _is_set(condition, condition.COUNT):
+        raise exception.ResourcePropertyConflict(condition.COUNT,
+                                                 condition.MEMBERS)
+    # A nested stack is first validated with placeholders for its parameters.
+    if (condition.stack.strict_validate
+            and not _refers_to_resource(condition, condition.MEMBERS)):
+        try:
+            roll_call.parse(condition.properties[condition.MEMBERS])
+        except ValueError as error:
+            raise exception.StackValidationFailed(message=str(error),
+                                                  resource=condition)
+
+
+def _is_set(condition: Any, key: str) -> bool:
+    """Tell if the template gives a value, even one that is not known yet."""
+    return (_refers_to_resource(condition, key)
+            or function.resolve(condition.properties.data.get(key))
+            is not None)
+
+
+def _refers_to_resource(condition: Any, key: str) -> bool:
+    return any(True for _resource in function.dependencies(
+        condition.properties.data.get(key)))
+
+
+def start(condition: Any, handle: Any,
+          earlier: object = None) -> 'Count | Members':
+    """Begin a wait. `earlier` is the members before an update in place."""
+    if _is_set(condition, condition.MEMBERS):
+        return Members(condition, handle, earlier)
+    return Count(condition, handle)
+
+
+def data(handle: Any, value: object) -> dict[str, Any]:
+    """Return what the members sent, by the ids that they sent it with."""
+    members = _dated(roll_call.parse(value), ledger.Census(handle))
+    signals = roll_call.filed(ledger.read(handle), members)
+    return {signal.name or member.id: signal.data for member in members
+            if (signal := roll_call.sent_by(member, signals))}
+
+
+def _dated(members: list[roll_call.Member],
+           census: ledger.Census) -> list[roll_call.Member]:
+    return [dataclasses.replace(member, since=census.born(member.id))
+            for member in members]
+
+
+class Count:
+    def __init__(self, condition: Any, handle: Any) -> None:
+        self._handle = handle
+        self._total = condition.properties[condition.COUNT]
+        self._percent = condition.properties[condition.MIN_SUCCESS_PERCENT]
+        self._successes = self._failures = 0
+        ledger.set_followed(handle, False)
+
+    def check(self) -> quorum.Verdict:
+        statuses = list(self._handle.get_status())
+        self._successes = statuses.count(self._handle.STATUS_SUCCESS)
+        self._failures = len(statuses) - self._successes
+        return quorum.judge(self._total, self._percent, self._successes,
+                            self._failures)
+
+    def failure(self) -> None:
+        """The exception's own list of reasons says it all."""
+
+    def timeout(self) -> str | None:
+        if self._percent == 100:
+            return None
+        return str(_('%(got)d of %(needed)d received, and %(failed)d failed')
+                   % {'got': self._successes, 'failed': self._failures,
+                      'needed': quorum.needed(self._total, self._percent)})
+
+
+class Members:
+    def __init__(self, condition: Any, handle: Any, earlier: object) -> None:
+        self._handle = handle
+        self._stack = condition.stack
+        self._traversal = self._stack.current_traversal
+        self._percent = condition.properties[condition.MIN_SUCCESS_PERCENT]
+        self._census = ledger.Census(handle)
+        self._members = self._with_new_names_open(_dated(roll_call.parse(
+            condition.properties[condition.MEMBERS]), self._census), earlier)
+        self._others = _other_conditions(condition, handle)
+        # A count means every signal that the handle has ever had.
+        self._may_forget = all(_is_set(other, other.MEMBERS)
+                               for other in self._others)
+        ledger.set_followed(handle, self._may_forget)
+        self._has_forgotten = False
+        self._signals: roll_call.Signals = {}
+
+    def _with_new_names_open(self, members: list[roll_call.Member],
+                             earlier: object) -> list[roll_call.Member]:
+        """Where a name had no holder, take any signal since this action began.
+
+        It cannot be another's, however the engines' clocks differ.
+        """
+        if earlier is None and self._stack.action != self._stack.CREATE:
+            return members
+        held = {member.name for member in roll_call.parse(earlier or [])}
+        updated = self._stack.updated_time
+        began = ledger.seconds(updated) if updated else 0
+        return [member if member.name in held else
+                dataclasses.replace(member, since=min(member.since, began))
+                for member in members]
+
+    def check(self) -> quorum.Verdict:
+        transport = waiting.transport_of(self._handle)
+        if transport == 'NO_SIGNAL':
+            return quorum.Verdict.MET
+        if transport in waiting.POLLED:
+            self._handle.get_status()  # fetches them
+        stored = ledger.read(self._handle)
+        self._signals = self._revised(stored)
+        if self._signals == stored:
+            self._has_forgotten = True
+        else:
+            self._has_forgotten |= self._store()
+        tally = roll_call.tally(self._signals, self._members)
+        return quorum.judge(len(self._members), self._percent,
+                            len(tally.succeeded), len(tally.failed))
+
+    def _revised(self, signals: roll_call.Signals) -> roll_call.Signals:
+        exists = self._census.exists
+        if self._may_forget and not self._has_forgotten:
+            signals = roll_call.without_deleted(signals, exists)
+            if not self._others:
+                signals = roll_call.without_absent(
+                    signals, self._members, exists,
+                    self._stack.action == self._stack.ROLLBACK)
+        return roll_call.with_resources_noted(
+            roll_call.filed(signals, self._members), exists)
+
+    def _store(self) -> bool:
+        stored = False
+
+        def change(signals: roll_call.Signals) -> roll_call.Signals:
+            nonlocal stored
+            # A newer update may have given a name to someone else. Asking
+            # after the signals were read, none can be from such a member.
+            stored = self._is_latest()
+            return self._revised(signals) if stored else signals
+        ledger.revise(self._handle, change)
+        return stored
+
+    def _is_latest(self) -> bool:
+        return not self._stack.convergence or bool(
+            self._traversal == stack_objects.Stack.get_by_id(
+                self._stack.context, self._stack.id,
+                eager_load=False).current_traversal)
+
+    def failure(self) -> str:
+        tally = roll_call.tally(self._signals, self._members)
+        return _('%(failed)d of %(total)d members failed: %(reasons)s') % {
+            'failed': len(tally.failed), 'total': len(self._members),
+            'reasons': self._reasons(tally.failed)}
+
+    def timeout(self) -> str:
+        tally = roll_call.tally(self._signals, self._members)
+        sentences = [
+            _('%(got)d of %(needed)d received') % {
+                'got': len(tally.succeeded),
+                'needed': quorum.needed(len(self._members), self._percent)},
+            _('No signal from %s') % _listed(list(map(_named, tally.missing)))]
+        if tally.failed:
+            sentences.append(_('Failed: %s') % self._reasons(tally.failed))
+        if strangers := self._strangers():
+            sentences.append(_('Ignored, as not from a member: %s')
+                             % _listed(strangers))
+        return '. '.join(map(str, sentences))
+
+    def _reasons(self, failed: list[roll_call.Member]) -> str:
+        return _listed([
+            f'{_named(member)}: {_short(self._signals[member.id].reason)}'
+            for member in failed], '; ')
+
+    def _strangers(self) -> list[str]:
+        """List ids that may be a mistake, such as a host name."""
+        if self._others:
+            return []
+        known = {text for member in self._members
+                 for text in (member.name, member.id)}
+        return [_('a signal with no id') if signal.anonymous else _short(key)
+                for key, signal in self._signals.items()
+                if signal.anonymous or not (key in known or signal.name
+                                            or signal.of_resource)]
+
+
+def _other_conditions(condition: Any, handle: Any) -> list[Any]:
+    return [other for other in condition.stack.values()
+            if isinstance(other, waiting.Waiting)
+            and other.name != condition.name
+            and handle.name in other.t.required_resource_names()]
+
+
+def _named(member: roll_call.Member) -> str:
+    if member.name == member.id:
+        return _short(member.id)
+    return f'{_short(member.name)} ({_short(member.id)})'
+
+
+def _short(text: object) -> str:
+    return outcome.plain(str(text)[:_LONGEST_TEXT])
+
+
+def _listed(items: abc.Sequence[str], separator: str = ', ') -> str:
+    listed = separator.join(map(str, items[:_MOST_LISTED]))
+    if len(items) <= _MOST_LISTED:
+        return listed
+    return str(_('%(listed)s and %(more)d more')
+               % {'listed': listed, 'more': len(items) - _MOST_LISTED})

@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The capability URL that signals a wait handle for as long as it lives."""
+
+import json
+import shlex
+from typing import Any
+
+from heat.common import capability
+from heat.common import context
+from heat.common import signal_body
+from heat.db import handle_rows
+from heat.engine import generations
+from heat.engine import handle_signals
+from heat.rpc import namespaces
+
+KIND = 'handle_signals'
+
+
+def issue(handle: Any) -> None:
+    url = capability.issue(capability.api_url(handle.context), KIND,
+                           handle.uuid)
+    handle.data_set('endpoint', url, redact=True)
+    handle.resource_id_set(handle.uuid)
+
+
+def attribute(handle: Any, name: str) -> str | None:
+    url = handle.data().get('endpoint')
+    if url is None:
+        return None
+    insecure = handle.client_plugin('heat').get_insecure_option()
+    return {handle.ENDPOINT: url,
+            handle.SIGNAL: json.dumps({'alarm_url': url}),
+            handle.CURL_CLI: _curl_cli(url, insecure)}.get(name)
+
+
+def _curl_cli(url: str, insecure: bool) -> str:
+    return shlex.join([
+        'curl', *(['--insecure'] if insecure else []), '-i', '-X', 'POST',
+        '-H', 'Content-Type: application/json',
+        '-H', 'Accept: application/json', url])
+
+
+class Endpoint:
+    target = namespaces.target(KIND)
+
+    def __init__(self, engine: Any) -> None:
+        self._engine = engine
+
+    @context.request_context
+    def signal(self, cnxt: Any, entity_id: str, proof: capability.Proof,
+               reading: signal_body.Reading) -> None:
+        cnxt.is_admin = True  # to find the row; the proof is the authority
+        row_id, url = handle_rows.endpoint(cnxt, entity_id) or (0, None)
+        if not (capability.is_for(url, KIND, entity_id)
+                and capability.grants(url, proof)):
+            raise capability.unknown()
+        loaded = generations.load(cnxt, row_id)
+        if loaded is None:
+            raise capability.unknown()
+        handle_signals.receive(self._engine, loaded.resource, reading)

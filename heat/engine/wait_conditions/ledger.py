@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""What a handle stores about its signals, beyond what was sent.
+
+Heat takes every key of a handle's metadata for a signal, but ignores keys
+within one. So each signal carries its own receipt, which the API leaves out.
+"""
+
+from collections import abc
+import datetime
+import json
+from typing import Any
+
+from oslo_utils import timeutils
+
+from heat.db import member_rows
+from heat.db import resource_metadata
+from heat.engine.wait_conditions import roll_call
+
+Metadata = dict[str, Any]
+
+# {"version": 1}, with those of these fields of a Signal that are set.
+_RECEIPT = 'receipt'
+_FIELDS = ('at', 'anonymous', 'name', 'of_resource', 'absent')
+
+# Resource data of a handle whose conditions all have members: {"version": 1}
+_FOLLOWED = 'followed'
+
+
+def seconds(time: datetime.datetime) -> float:
+    return time.replace(tzinfo=datetime.timezone.utc).timestamp()
+
+
+def receipt(handle: Any, details: Any) -> Metadata:
+    """Make the addition to a signal that has just arrived."""
+    return _receipt(at=seconds(timeutils.utcnow()),
+                    anonymous=(details or {}).get(handle.UNIQUE_ID) is None)
+
+
+def _receipt(**fields: object) -> Metadata:
+    return {_RECEIPT: {'version': 1, **{
+        name: value for name, value in fields.items() if value}}}
+
+
+def without_receipts(metadata: Metadata | None) -> Metadata | None:
+    return metadata and {
+        key: ({k: v for k, v in entry.items() if k != _RECEIPT}
+              if isinstance(entry, dict) else entry)
+        for key, entry in metadata.items()}
+
+
+def read(handle: Any) -> roll_call.Signals:
+    return _decode(handle,
+                   resource_metadata.get(handle.context, handle.id) or {})
+
+
+def revise(handle: Any, change: abc.Callable[[roll_call.Signals],
+                                             roll_call.Signals]) -> None:
+    """Change the signals, while no other can arrive."""
+    def merge(_unused: None, metadata: Metadata) -> Metadata:
+        return _encode(handle, change(_decode(handle, metadata)))
+    resource_metadata.exclusively(
+        handle.context, handle.id,
+        lambda: handle.metadata_set(None, merge_metadata=merge))
+
+
+def _decode(handle: Any, metadata: Metadata) -> roll_call.Signals:
+    return {key: roll_call.Signal(
+        entry[handle.STATUS] == handle.STATUS_SUCCESS,
+        entry[handle.REASON], entry[handle.DATA],
+        **{name: value for name, value in entry.get(_RECEIPT, {}).items()
+           if name in _FIELDS}) for key, entry in metadata.items()}
+
+
+def _encode(handle: Any, signals: roll_call.Signals) -> Metadata:
+    return {key: {
+        handle.STATUS: (handle.STATUS_SUCCESS if signal.succeeded
+                        else handle.STATUS_FAILURE),
+        handle.REASON: signal.reason, handle.DATA: signal.data,
+        **_receipt(**{name: getattr(signal, name) for name in _FIELDS}),
+    } for key, signal in signals.items()}
+
+
+class Census:
+    """The resources in the handle's tree of stacks, by their references."""
+
+    def __init__(self, handle: Any) -> None:
+        self._births = member_rows.births(
+            handle.context,
+            handle.root_stack_id or handle.stack.root_stack_id())
+
+    def born(self, reference: str) -> float:
+        """Return when that resource was made, or 0 if there is none."""
+        if reference.startswith('arn:openstack:heat:'):
+            reference = reference.rpartition('/')[2]
+        birth = self._births.get(reference)
+        return seconds(birth) if birth else 0
+
+    def exists(self, reference: str) -> bool:
+        return bool(self.born(reference))
+
+
+def set_followed(handle: Any, followed: bool) -> None:
+    if followed and _FOLLOWED not in handle.data():
+        handle.data_set(_FOLLOWED, json.dumps({'version': 1}))
+    elif not followed and _FOLLOWED in handle.data():
+        handle.data_delete(_FOLLOWED)
+
+
+def tidied(handle: Any, metadata: Metadata) -> Metadata:
+    """Forget deleted members between updates, for a group that scales."""
+    if (handle.stack.status == handle.stack.IN_PROGRESS
+            or _FOLLOWED not in handle.data()):
+        return metadata
+    return _encode(handle, roll_call.without_deleted(
+        _decode(handle, metadata), Census(handle).exists))

@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: Apache-2.0
+
+from oslo_utils import timeutils
+
+from heat.common import exception
+from heat.engine import scheduler
+from heat.engine import wake_ups
+from heat.tests.deployments import waits
+
+
+class WakeUpTest(waits.WaitTest):
+    def wait_on(self, transport):
+        """Start to wait, and return a mock of the look at the signals."""
+        self.make_handle(
+            {**waits.HANDLE, 'properties': {'signal_transport': transport}},
+            ready=waits.condition())
+        self.patchobject(scheduler, 'ENABLE_SLEEP', new=True)
+        look = self.patchobject(self.handle, 'get_status', return_value=[])
+        self.begin()
+        self.addCleanup(self.task.cancel)
+        self.assertFalse(self.finishes())
+        return look
+
+    def test_looks_only_when_there_is_news(self):
+        look = self.wait_on('TOKEN_SIGNAL')
+        look.return_value = ['SUCCESS']
+        self.assertFalse(self.finishes())
+        self.assertEqual(1, look.call_count)
+        wake_ups.send(self.ctx, self.stack.id)
+        self.assertTrue(self.finishes())
+
+    def test_timeout_needs_no_news(self):
+        self.wait_on('TOKEN_SIGNAL')
+        self.patchobject(timeutils, 'is_older_than', return_value=True)
+        self.assertRaises(exception.ResourceFailure, self.finishes)
+
+    def test_swift_is_polled(self):
+        self.assertEqual(3, self.wait_on('TEMP_URL_SIGNAL').call_count)
+
+    def test_zaqar_is_polled(self):
+        self.assertEqual(3, self.wait_on('ZAQAR_SIGNAL').call_count)

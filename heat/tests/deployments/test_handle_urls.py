@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: Apache-2.0
+
+import json
+import shlex
+import uuid
+
+from oslo_config import cfg
+
+from heat.common import capability
+from heat.common import context
+from heat.common import exception
+from heat.engine import resource
+from heat.engine import scheduler
+from heat.engine.wait_conditions import handle_urls
+from heat.tests.deployments import waits
+
+BY_URL = {**waits.HANDLE, 'properties': {'signal_transport': 'URL_SIGNAL'}}
+
+
+class HandleUrlTest(waits.WaitTest):
+    def setUp(self):
+        super().setUp()
+        self.keystone = self.patchobject(resource.Resource, 'keystone')
+        self.make_handle(BY_URL, ready=waits.condition())
+        self.url = self.handle.FnGetAtt('endpoint')
+
+    def send(self, details, url=None, entity_id=None):
+        handle_urls.Endpoint(self.engine).signal(
+            context.RequestContext(is_admin=False),
+            entity_id or self.handle.uuid,
+            capability.prove((url or self.url).partition('token=')[2]),
+            {'details': details})
+
+    def test_signal_needs_no_keystone_and_no_other_resource(self):
+        other = self.patchobject(type(self.stack['ready']), '__init__')
+        self.send({'id': 'a'})
+        self.assertEqual(['SUCCESS'], self.handle.get_status())
+        other.assert_not_called()
+        self.keystone.assert_not_called()
+
+    def test_attributes(self):
+        self.assertEqual({'alarm_url': self.url},
+                         json.loads(self.handle.FnGetAtt('signal')))
+        self.assertIsNone(self.handle.FnGetAtt('token'))
+
+    def test_curl_cli_is_quoted(self):
+        cfg.CONF.set_override('api_url', "http://h/a'b;&c", 'capability_urls')
+        self.make_handle(BY_URL)
+        self.assertEqual(self.handle.FnGetAtt('endpoint'),
+                         shlex.split(self.handle.FnGetAtt('curl_cli'))[-1])
+
+    def test_wrong_urls(self):
+        mine = self.handle.uuid
+        other = self.make_handle(BY_URL).FnGetAtt('endpoint')
+        self.assertRefused(exception.NotFound, self.send, {}, other, mine)
+        self.assertRefused(exception.NotFound, self.send, {}, other,
+                           str(uuid.uuid4()))
+
+    def test_url_ends_with_the_handle(self):
+        scheduler.TaskRunner(self.handle.delete)()
+        self.assertRefused(exception.NotFound, self.send, {})
+
+    def test_malformed(self):
+        self.assertIn('DONE', str(self.assertRefused(
+            exception.SignalUnreadable, self.send, {'status': 'DONE'})))

@@ -1,0 +1,6 @@
+---
+features:
+  - |
+    The ``count`` of ``OS::Heat::WaitCondition`` and the ``Count`` of
+    ``AWS::CloudFormation::WaitCondition`` may be 0, which completes at once.
+    Their timeouts update in place.

@@ -1,0 +1,6 @@
+---
+features:
+  - |
+    A wait condition is woken by a signal instead of reading the database every
+    second. On convergence, an update that changes or removes a waiting
+    condition takes effect at once instead of after its timeout.

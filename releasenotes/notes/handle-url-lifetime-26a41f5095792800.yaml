@@ -1,0 +1,7 @@
+---
+fixes:
+  - |
+    The signed URL of a new ``AWS::CloudFormation::WaitConditionHandle``, or of
+    an ``OS::Heat::WaitConditionHandle`` with ``CFN_SIGNAL``, no longer expires
+    after 15 minutes. It works until the handle is deleted. Existing handles
+    keep their URLs.

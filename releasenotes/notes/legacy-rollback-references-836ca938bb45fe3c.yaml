@@ -1,0 +1,6 @@
+---
+fixes:
+  - |
+    On the legacy engine, when a rollback restores a resource that had been
+    replaced, the resources that depend on it get its ID and attributes, not
+    those of the replacement.

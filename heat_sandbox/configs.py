@@ -85,6 +85,7 @@ def _heat(folder: pathlib.Path, settings: sandbox.Settings) -> Sections:
         'keystone_authtoken': {
             **service_user, 'interface': 'public',
             'www_authenticate_uri': settings.url('keystone')},
+        'clients_keystone': {'auth_uri': settings.url('keystone')},
         'ec2authtoken': service_user,
         'trustee': {name: value for name, value in service_user.items()
                     if not name.startswith('project')},

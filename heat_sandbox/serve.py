@@ -34,13 +34,17 @@ def _listen(app: Any, port: int) -> None:
 
 
 def _keystone(settings: sandbox.Settings) -> None:
-    from keystone.common.rbac_enforcer import enforcer
     from keystone.server.flask import core
 
     app = core.initialize_application('public')
-    # Threads that load the policy together refuse their first requests.
-    enforcer.RBACEnforcer()._enforcer.load_rules()
-    _listen(app, settings.ports['keystone'])
+    # Keystone keeps a request's token on its middleware, so it is normally
+    # run with one thread for each process.
+    lock = threading.Lock()
+
+    def one_at_a_time(environ: Any, start_response: Any) -> Any:
+        with lock:
+            return app(environ, start_response)
+    _listen(one_at_a_time, settings.ports['keystone'])
 
 
 def _heat(role: str, settings: sandbox.Settings) -> None:

@@ -27,7 +27,7 @@ class ChainTest(base.AgentTest):
         self.assertEqual('start one two run', self.stdout(stack))
 
 
-class ExplanationsTest(base.AgentTest):
+class Explaining(base.AgentTest):
     def setUp(self):
         super().setUp()
         self.host = self.new_server()
@@ -47,6 +47,8 @@ class ExplanationsTest(base.AgentTest):
         self.assertIn(words, ended['status_reason'])
         self.assertIn(self.host.id, ended['status_reason'])
 
+
+class ExplanationsTest(Explaining):
     def test_an_agent_that_never_started(self):
         self.assertExplained(self.deploy(), 'NEVER_POLLED', 'never polled')
 
@@ -62,9 +64,3 @@ class ExplanationsTest(base.AgentTest):
         self.real.start()
         self.assertExplained(self.deploy(group='puppet'), 'SERVED',
                              "missing 'puppet' hook")
-
-    def test_an_oversized_signal(self):
-        # The agent trims by characters, and each of these takes six bytes.
-        self.real.start()
-        path = self.deploy('#!/usr/bin/env python3\nprint("\\xe9" * 300000)')
-        self.assertExplained(path, 'SIGNAL_REFUSED', 'over the limit')

@@ -8,6 +8,7 @@ import requests
 
 from heat_integrationtests.functional.deployments import base as functional
 from heat_integrationtests.functional.deployments import stacks
+from tests.agents import test_explanations
 from tests.faults import base
 
 
@@ -98,3 +99,12 @@ class SettingsTest(base.FaultTest):
                          self.expect(503, refused).json()['error']['type'])
         self.expect(200, hosts[2].runs()[0].signal())
         self.assertEqual('COMPLETE', self.deployment(path)['status'])
+
+
+class OversizedTest(test_explanations.Explaining, base.FaultTest):
+    def test_a_signal_over_the_limit(self):
+        # The agent itself fails on more than the default limit allows.
+        self.configure('heat', {'DEFAULT': {'max_json_body_size': 50000}})
+        self.real.start()
+        self.assertExplained(self.deploy('#!/bin/sh\nseq 20000'),
+                             'SIGNAL_REFUSED', 'over the limit')

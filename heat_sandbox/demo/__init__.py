@@ -8,8 +8,9 @@ from heat_sandbox import cloud as sandbox_cloud
 from heat_sandbox.demo import api
 from heat_sandbox.demo import commands
 from heat_sandbox.demo import hold
+from heat_sandbox.demo import members
 
-PARTS = {'api': api, 'commands': commands, 'hold': hold}
+PARTS = {'api': api, 'commands': commands, 'hold': hold, 'members': members}
 
 
 def run(cloud: sandbox_cloud.Cloud, names: abc.Sequence[str] = ()) -> None:

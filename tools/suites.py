@@ -179,6 +179,7 @@ def main() -> None:
                         metavar='REGEX', help='run only the tests that match')
     args = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ['HEAT_REQUIRE_PATCHES'] = '1'
     runner = Runner(args.filters)
     for suite in args.suites:
         _SUITES[suite](runner)

@@ -74,10 +74,16 @@ class Observer:
         current = [runs.Run(owner, row) for row in
                    db_api.software_deployment_get_all(owner, server_id)]
         gone = [run.deployment.config_id for run in current
-                if self._expire(server, run) and _is_withdrawn_on_expiry(run)]
+                if (self._expire(server, run) or _was_called_off(run))
+                and _is_withdrawn_on_expiry(run)]
         return {**metadata, 'deployments': [
             entry for entry in metadata['deployments']
             if entry.get('id') not in gone]} if gone else metadata
+
+
+def _was_called_off(run: runs.Run) -> bool:
+    return runs.is_cancellation(run.deployment.status,
+                                run.deployment.status_reason)
 
 
 def _is_withdrawn_on_expiry(run: runs.Run) -> bool:

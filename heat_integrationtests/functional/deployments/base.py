@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
+import os
 import time
 import uuid
 
@@ -35,7 +36,12 @@ class DeploymentsTest(functional_base.FunctionalTestsBase):
         # Heat without these changes answers 500.
         probe = self.api.post('/software_deployments', json={})
         if probe.status_code != 400:
-            self.skipTest('Heat lacks the software deployment patches.')
+            self.lacks('Heat lacks the software deployment patches.')
+
+    def lacks(self, reason):
+        # Where the patches must be present, a skip would hide their loss.
+        self.assertNotIn('HEAT_REQUIRE_PATCHES', os.environ, reason)
+        self.skipTest(reason)
 
     def _api(self, user_session):
         return adapter.Adapter(user_session, service_type='orchestration',

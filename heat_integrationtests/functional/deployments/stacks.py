@@ -41,7 +41,7 @@ class StacksTest(base.DeploymentsTest):
     def require_schema(self, kind, word):
         schema = self.api.get(f'/resource_types/OS::Heat::{kind}')
         if word not in self.expect(200, schema).text:
-            self.skipTest(f'OS::Heat::{kind} has no {word}.')
+            self.lacks(f'OS::Heat::{kind} has no {word}.')
 
     def require_convergence(self):
         if not self.conf.convergence_engine_enabled:

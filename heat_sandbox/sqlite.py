@@ -17,12 +17,21 @@ def allow_concurrent_writers() -> None:
     sqlalchemy.event.listen(sqlalchemy.Engine, 'connect', _queue_for_locks)
     sqlalchemy.event.listen(sqlalchemy.Engine, 'before_cursor_execute',
                             _begin_at_first_write, retval=True)
+    sqlalchemy.event.listen(sqlalchemy.Table, 'before_create',
+                            _never_reuse_ids)
+
+
+def _never_reuse_ids(table: Any, *_: object, **__: object) -> None:
+    """Heat may delete by a stale ID, which must not be another row's now."""
+    table.dialect_options['sqlite']['autoincrement'] = True
 
 
 def _queue_for_locks(connection: object, record: object) -> None:
     if isinstance(connection, sqlite3.Connection):
         connection.execute('PRAGMA busy_timeout = 60000')
         connection.execute('PRAGMA journal_mode = WAL')
+        # Heat counts on ON DELETE CASCADE.
+        connection.execute('PRAGMA foreign_keys = ON')
 
 
 def _begin_at_first_write(connection: object, cursor: object, statement: str,

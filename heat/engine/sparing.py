@@ -3,7 +3,6 @@
 """Keeping the cost of one resource apart from the size of its stack."""
 
 import collections
-import copy
 import threading
 from typing import Any
 
@@ -35,9 +34,10 @@ def spare(stack: Any, definition: Any) -> None:
 
 def single_definition(definition: Any, name: str) -> Any:
     if name not in definition.single_definitions:
-        template = copy.copy(definition.t)
-        snippet = (template.t.get(template.RESOURCES) or {})[name]
-        template.t = {**template.t, template.RESOURCES: {name: snippet}}
+        whole = definition.t
+        snippet = (whole.t.get(whole.RESOURCES) or {})[name]
+        part = type(whole)({**whole.t, whole.RESOURCES: {name: snippet}},
+                           files=whole.files, env=whole.env)
         definition.single_definitions.update(
-            template.resource_definitions(definition))
+            part.resource_definitions(definition))
     return definition.single_definitions[name]

@@ -154,7 +154,8 @@ class Holdable(owed_runs.OwedRuns):
         stored = self._properties_in(self.frozen_definition())
         if name == HELD:
             return self._is_held(stored)
-        return stored[self.SERVER] if name == SERVER_ID else None
+        created = self.action != self.INIT
+        return stored[self.SERVER] if name == SERVER_ID and created else None
 
     def FnGetAtt(self, key: str, *path: Any) -> Any:
         if self._debt():

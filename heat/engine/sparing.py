@@ -37,7 +37,7 @@ def single_definition(definition: Any, name: str) -> Any:
         whole = definition.t
         snippet = (whole.t.get(whole.RESOURCES) or {})[name]
         part = type(whole)({**whole.t, whole.RESOURCES: {name: snippet}},
-                           files=whole.files, env=whole.env)
+                           env=whole.env)
         definition.single_definitions.update(
             part.resource_definitions(definition))
     return definition.single_definitions[name]

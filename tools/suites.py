@@ -26,6 +26,11 @@ TREE = ROOT / 'build/tree'
 
 # These mostly wait for a cloud, so more can run than there are cores.
 _WAITING_WORKERS = 6
+# Tests poll all the time. Those that are about a transport name it.
+_CHEAP_POLLS = {'DEFAULT': {'default_software_config_transport': 'POLL_URL'}}
+# The functional tests whose path differs on the legacy engine.
+_BY_ENGINE = ('(test_holds|test_retries|test_random_walk|test_timeouts|'
+              'test_wait|test_poll_url|RightRunTest|ReplacedServerTest)')
 
 
 class Runner:
@@ -143,17 +148,19 @@ def _embedded(run: Runner) -> None:
 def _services(run: Runner) -> None:
     for name, legacy in (('convergence', False), ('legacy', True)):
         with services.provisioned() as options, running(
-                name, dataclasses.replace(options, legacy=legacy)) as cloud:
+                name, dataclasses.replace(options, legacy=legacy),
+                heat=_CHEAP_POLLS) as cloud:
             run.stestr(f'{name}: functional tests', TREE,
                        'heat_integrationtests/functional/deployments',
-                       _WAITING_WORKERS, **variables(cloud))
+                       _WAITING_WORKERS, only=_BY_ENGINE if legacy else '',
+                       **variables(cloud))
             if legacy:
                 run.stestr('legacy: real agents', ROOT, 'tests/agents',
                            _WAITING_WORKERS // 2, only='test_updates',
                            **variables(cloud))
-            else:
-                run.stestr('outages', ROOT, 'tests/outages', 1,
-                           **variables(cloud))
+    with services.provisioned() as options, running('outages',
+                                                    options) as cloud:
+        run.stestr('outages', ROOT, 'tests/outages', 1, **variables(cloud))
 
 
 def _nova(run: Runner) -> None:

@@ -58,8 +58,10 @@ class EnginesTest(base.FaultTest):
         self.assertEqual(set(), answered - stored)
 
     def test_every_engine_dies_under_an_update(self):
-        stack, host = self.created()
-        self.update(stack, self.body(2))
+        by_cfn = {'server': functional.server(
+            software_config_transport='POLL_SERVER_CFN')}
+        stack, host = self.created(self.body(1, by_cfn))
+        self.update(stack, self.body(2, by_cfn))
         run = self.take(host, 'UPDATE', 2)
         limited = self.new_deployment(signal_transport='URL_SIGNAL', timeout=5)
         self.kill(*ENGINES)
@@ -73,7 +75,7 @@ class EnginesTest(base.FaultTest):
         self.restart(*ENGINES)
         self.expect(200, run.signal())
         self.assertIn('timed out', self.deployment(limited)['status_reason'])
-        self.update(stack, self.body(2))
+        self.update(stack, self.body(2, by_cfn))
         self.settle(stack, 'UPDATE_COMPLETE')
         self.assertNothingNew(host)
         self.assertEqual(1, self.logs().count(

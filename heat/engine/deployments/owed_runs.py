@@ -201,4 +201,5 @@ class OwedRuns(takeover.Yielding):
                    for run in successors)
 
     def _stops_waiting_for_delete(self) -> bool:
-        return self._would_undo()
+        deleted_by_hand = self.id is not None and self._run() is None
+        return deleted_by_hand or self._would_undo()

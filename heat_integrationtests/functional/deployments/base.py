@@ -71,7 +71,7 @@ class DeploymentsTest(functional_base.FunctionalTestsBase):
         deadline = time.monotonic() + (timeout or self.conf.build_timeout)
         while not (result := probe()):
             self.assertLess(time.monotonic(), deadline, 'Gave up waiting')
-            time.sleep(0.3)
+            time.sleep(0.4)
         return result
 
     def expect(self, status, response):

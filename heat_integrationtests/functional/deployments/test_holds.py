@@ -85,8 +85,9 @@ class DeferralTest(HoldsTest):
         self.update(stack, self.body(2))
         stuck = self.take(host, 'UPDATE', 2)
         if not self.conf.convergence_engine_enabled:
-            self._request(lambda: self.api.post(
-                f'{stack}/actions', json={'cancel_without_rollback': None}))
+            # As the stack's timeout would, without the wait for it.
+            self.expect(200, self.api.put(self.deployment_of(stack), json={
+                'status': 'FAILED', 'status_reason': 'Deployment cancelled.'}))
             self.settle(stack, 'UPDATE_FAILED')
         self.apply(stack, self.held(True, 2))
         self.assertEqual(('UPDATE', 'ran 1'),

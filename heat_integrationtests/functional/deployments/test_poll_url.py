@@ -10,7 +10,8 @@ class PollUrlTest(stacks.StacksTest):
         self.require_schema('DeployedServer', 'POLL_URL')
 
     def test_a_server_switches_in_place_and_its_url_dies_with_it(self):
-        stack, old = self.created()
+        stack, old = self.created(self.body(1, {'server': base.server(
+            software_config_transport='POLL_SERVER_CFN')}))
         switched = {'server': base.server(
             software_config_transport='POLL_URL')}
         self.update(stack, self.body(1, switched))

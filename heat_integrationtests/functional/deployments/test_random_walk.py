@@ -32,11 +32,11 @@ class RandomWalkTest(stacks.StacksTest):
         self.codes = {}
 
     def wanted(self):
-        poll = base.server(software_config_transport='POLL_SERVER_HEAT')
         return base.template(
-            a=poll, b=poll, config=stacks.config(), run=stacks.deployment(
-                self.version, self.target, actions=stacks.ALL,
-                signal_transport=self.transport))
+            a=base.SERVER, b=base.SERVER, config=stacks.config(),
+            run=stacks.deployment(self.version, self.target,
+                                  actions=stacks.ALL,
+                                  signal_transport=self.transport))
 
     def execute(self, name, failure_rate):
         """Run what is new on a server, as the agent does. Signal nothing."""

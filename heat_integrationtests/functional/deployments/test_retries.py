@@ -50,6 +50,7 @@ class RetryTest(stacks.StacksTest):
         self.act(stack, 'suspend')
         self.settle(stack, 'SUSPEND_COMPLETE')
         self.act(stack, 'resume')
+        self.until(lambda: host.poll().ok)  # its user was disabled
         self.answer(host, 'RESUME', 1, code=1)
         self.settle(stack, 'RESUME_FAILED')
         self.update(stack, self.body(2, actions=actions))

@@ -67,7 +67,8 @@ class TypesTest(stacks.StacksTest):
         kinds = [f'{family}{form}' for family in ('Software', 'Structured')
                  for form in ('Deployment', 'DeploymentGroup', 'Deployments')]
         stack = self.create(base.template(
-            server=base.SERVER, config=stacks.config(), **{
+            server=base.server(software_config_transport='POLL_SERVER_CFN'),
+            config=stacks.config(), **{
                 kind: stacks.deployment(
                     1, 'server' if kind.endswith('ment') else ['server'], kind,
                     signal_transport='URL_SIGNAL') for kind in kinds}))

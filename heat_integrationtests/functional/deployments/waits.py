@@ -27,7 +27,7 @@ class WaitsTest(base.DeploymentsTest):
 
     def require_schema(self, kind, word):
         if word not in self.api.get(f'/resource_types/OS::Heat::{kind}').text:
-            self.skipTest(f'OS::Heat::{kind} has no {word}.')
+            self.lacks(f'OS::Heat::{kind} has no {word}.')
 
     def reach(self, stack, name, status):
         self.until(lambda: self.resource(stack, name).get('resource_status')

@@ -149,7 +149,7 @@ def _services(run: Runner) -> None:
     for name, legacy in (('convergence', False), ('legacy', True)):
         with services.provisioned() as options, running(
                 name, dataclasses.replace(options, legacy=legacy),
-                heat=_CHEAP_POLLS) as cloud:
+                _CHEAP_POLLS) as cloud:
             run.stestr(f'{name}: functional tests', TREE,
                        'heat_integrationtests/functional/deployments',
                        _WAITING_WORKERS, only=_BY_ENGINE if legacy else '',

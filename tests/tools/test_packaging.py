@@ -105,7 +105,7 @@ class PackagingTest(base.TestCase):
         sandbox = self.target / 'bin/heat-sandbox'
         self.addCleanup(self.command, sandbox, 'down')
         self.assertRegex(
-            self.command(sandbox, 'demo'),
+            self.command(sandbox, 'demo', 'api'),
             r'(?s)status: +COMPLETE.*stdout: +Hello, operator, from \w+ .*'
             r'status: +FAILED.*stderr: +ls: [^\n]*/no/such/disk')
 

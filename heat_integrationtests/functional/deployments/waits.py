@@ -23,7 +23,7 @@ def condition(timeout=300, **properties):
 
 class WaitsTest(base.DeploymentsTest):
     def require_feature(self):
-        self.require_schema('WaitConditionHandle', 'URL_SIGNAL')
+        self.require_schema('WaitConditionHandle', '"URL_SIGNAL"')
 
     def require_schema(self, kind, word):
         if word not in self.api.get(f'/resource_types/OS::Heat::{kind}').text:

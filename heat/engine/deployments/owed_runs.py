@@ -25,6 +25,9 @@ class OwedRuns(takeover.Yielding):
     # Changing only these runs nothing.
     QUIET_PROPERTIES: tuple[str, ...] = ()
 
+    # A legacy delete must run each DELETE before that run's own server goes.
+    swaps_with_backup = False
+
     # These come from SoftwareDeployment.
     CONFIG: str
     DEPLOY_ACTIONS: str

@@ -32,3 +32,9 @@ class PollUrlTest(stacks.StacksTest):
         self.delete(stack)
         self.settle(stack, 'DELETE_COMPLETE')
         self.expect(404, new.poll())
+
+    def test_a_server_with_no_user_suspends_and_resumes(self):
+        self.new_server(software_config_transport='POLL_URL')
+        for action in ('suspend', 'resume'):
+            self.act(self.stack, action)
+            self.settle(self.stack, f'{action.upper()}_COMPLETE')

@@ -36,7 +36,7 @@ class StacksTest(base.DeploymentsTest):
         self.answered = []
 
     def require_feature(self):
-        self.require_schema('SoftwareDeployment', 'URL_SIGNAL')
+        self.require_schema('SoftwareDeployment', '"URL_SIGNAL"')
 
     def require_schema(self, kind, word):
         schema = self.api.get(f'/resource_types/OS::Heat::{kind}')

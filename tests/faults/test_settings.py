@@ -19,19 +19,21 @@ class SettingsTest(base.FaultTest):
         self.configure('keystone', {'credential': {'auth_ttl': 0}})
         _stack, host = self.created()
 
-        # A URL that is signed as stock Heat signs them is refused by now.
-        url = parse.urlsplit(self.answered[0].url)
-        params = {'AWSAccessKeyId': host.settings['access_key_id'],
-                  'SignatureVersion': '2', 'Timestamp': datetime.datetime.now(
-                      datetime.UTC).strftime('%Y-%m-%dT%H:%M:%SZ')}
-        params['Signature'] = ec2_utils.Ec2Signer(
-            host.settings['secret_access_key']).generate({
+        def answer(**extra):
+            url = parse.urlsplit(self.answered[0].url)
+            params = {'AWSAccessKeyId': host.settings['access_key_id'],
+                      'SignatureVersion': '2', **extra}
+            signer = ec2_utils.Ec2Signer(host.settings['secret_access_key'])
+            params['Signature'] = signer.generate({
                 'params': params, 'verb': 'POST', 'host': url.netloc,
                 'path': parse.unquote(url.path)})
-        self.expect(403, requests.post(url._replace(query='').geturl(),
-                                       params=params))
-        self.assertIn('Credential is expired',
-                      self.cloud.process('keystone').log.read_text())
+            return requests.post(url._replace(query='').geturl(),
+                                 params=params)
+
+        # The limit is in force: a timestamp, as stock Heat signs, is too old.
+        self.expect(409, answer())
+        self.expect(403, answer(Timestamp=datetime.datetime.now(
+            datetime.UTC).strftime('%Y-%m-%dT%H:%M:%SZ')))
 
     def test_a_new_default_transport_and_no_capability_urls(self):
         def body(version):

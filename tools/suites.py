@@ -158,8 +158,9 @@ def _services(run: Runner) -> None:
                 run.stestr('legacy: real agents', ROOT, 'tests/agents',
                            _WAITING_WORKERS // 2, only='test_updates',
                            **variables(cloud))
-    with services.provisioned() as options, running('outages',
-                                                    options) as cloud:
+    impatient = {'DEFAULT': {'rpc_response_timeout': 10}}
+    with services.provisioned() as options, running('outages', options,
+                                                    impatient) as cloud:
         run.stestr('outages', ROOT, 'tests/outages', 1, **variables(cloud))
 
 

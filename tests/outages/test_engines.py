@@ -13,10 +13,6 @@ ENGINES = ('heat-engine-1', 'heat-engine-2')
 
 
 class EnginesTest(base.FaultTest):
-    def setUp(self):
-        super().setUp()
-        self.configure('heat', {'DEFAULT': {'rpc_response_timeout': 8}})
-
     def test_no_signal_that_was_answered_is_lost(self):
         count = 20
         stack = self.create(functional.template(

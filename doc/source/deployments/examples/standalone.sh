@@ -1,6 +1,6 @@
 printf '#!/bin/sh\necho "Hello, $name"\n' > greet.sh
 config=$(openstack software config create greet --group script \
-    --config greet.sh -f value -c id)
+    --config-file greet.sh -f value | head -n 1)
 
 curl --silent --fail-with-body "$HEAT/software_deployments" \
     --header "X-Auth-Token: $(openstack token issue -f value -c id)" \

@@ -10,9 +10,7 @@ from oslo_config import cfg
 
 from heat.common import exception
 from heat.db import generations as db_generations
-from heat.engine import api
 from heat.engine import resource as engine_resource
-from heat.engine.resources import server_base
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,17 +48,3 @@ def own_row(cnxt: Any, stack: Any, name: str) -> Any:
         return None
     return next((row for row in db_generations.of(cnxt, stack, name)
                  if row.user_id == cnxt.user_id), None)
-
-
-def load_server(cnxt: Any, resource_id: int) -> Loaded | None:
-    loaded = load(cnxt, resource_id)
-    if loaded and isinstance(loaded.resource, server_base.BaseServer):
-        return loaded
-    return None
-
-
-def describe_for_poll(loaded: Loaded) -> dict[str, Any]:
-    """Describe a server, without what only its whole stack could tell."""
-    described: dict[str, Any] = api.format_stack_resource(
-        loaded.resource, with_attr=False, with_required_by=False)
-    return described

@@ -1,6 +1,6 @@
 ---
 upgrade:
   - |
-    The convergence engine now starts up to 20 independent resources of a stack
+    The convergence engine now starts up to 10 independent resources of a stack
     each second, instead of one. Set ``resources_started_per_second = 1`` for
     the old pace.

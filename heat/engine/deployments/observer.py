@@ -17,6 +17,7 @@ from heat.engine import api
 from heat.engine.deployments import examiner
 from heat.engine.deployments import polls
 from heat.engine.deployments import runs
+from heat.rpc import api as rpc_api
 
 LOG = logging.getLogger(__name__)
 
@@ -48,6 +49,13 @@ class Observer:
             row = run.deployment
             self._publish(run.cnxt, row.server_id, row.stack_user_project_id)
         return True
+
+    def polled_by_name(self, cnxt: Any, poll: Any) -> None:
+        """Record a poll on one of the transports that name a resource."""
+        row = poll.row
+        poll.described[rpc_api.RES_METADATA] = self.polled(
+            cnxt, row.id, row.server_id, row.tenant, poll.data.get(polls.KEY),
+            row.rsrc_metadata)
 
     def polled(self, cnxt: Any, resource_id: int, server_id: str,
                project_id: str, stored: str | None,

@@ -32,6 +32,10 @@ class EngineTest(common.HeatTestCase):
                          self.stack.status_reason)
         return self.stack['server']
 
+    def as_guest(self, user_id):
+        return utils.dummy_context(user_id=user_id, roles=['heat_stack_user'],
+                                   tenant_id=self.stack.stack_user_project_id)
+
     def make_config(self, ctx=None, **fields):
         fields = {'group': 'script', 'name': 'config', 'config': 'true',
                   'inputs': [], 'outputs': [], 'options': {}, **fields}

@@ -10,7 +10,6 @@ from heat.engine.deployments import diagnosis
 from heat.engine.deployments import polls
 from heat.tests import common
 from heat.tests.deployments import base
-from heat.tests import utils
 
 FACTS = diagnosis.Facts('a-server', 'run', 'script', 100,
                         diagnosis.Route.POLLED, polls.Polls())
@@ -75,8 +74,7 @@ class ObserverTest(base.EngineTest):
         super().setUp()
         self.server = self.make_server()
         self.made = self.make_deployment(server_id=self.server.resource_id)
-        self.guest = utils.dummy_context(user_id=self.server._get_user_id(),
-                                         roles=['heat_stack_user'])
+        self.guest = self.as_guest(self.server._get_user_id())
 
     def poll(self, ctx):
         return self.engine.describe_stack_resource(

@@ -4,7 +4,6 @@ from heat.common import exception
 from heat.db import api as db_api
 from heat.engine import generations
 from heat.tests.deployments import base
-from heat.tests import utils
 
 
 class GenerationsTest(base.EngineTest):
@@ -18,9 +17,9 @@ class GenerationsTest(base.EngineTest):
         db_api.resource_data_set(self.ctx, self.new.id, 'user_id', 'new')
 
     def describe(self, user_id, with_attr=False, name='server'):
-        ctx = utils.dummy_context(user_id=user_id, roles=['heat_stack_user'])
         return self.engine.describe_stack_resource(
-            ctx, dict(self.stack.identifier()), name, with_attr)
+            self.as_guest(user_id), dict(self.stack.identifier()), name,
+            with_attr)
 
     def test_each_polls_its_own(self):
         self.assertEqual(self.old.metadata_get(),
@@ -29,6 +28,9 @@ class GenerationsTest(base.EngineTest):
                          self.describe('new')['metadata'])
 
     def test_a_poll_shows_what_the_full_description_does(self):
+        self.describe('new')
+        db_api.resource_update_and_save(self.ctx, self.new.id, {
+            'status': 'FAILED', 'rsrc_metadata': {'has': 'changed'}})
         self.assertEqual(
             self.engine.describe_stack_resource(
                 self.ctx, dict(self.stack.identifier()), 'server', False),

@@ -9,7 +9,7 @@ from heat.tests import utils
 
 
 class StartPaceTest(base.EngineTest):
-    scenarios = [('default', {'per_second': None, 'pauses': 2}),
+    scenarios = [('default', {'per_second': None, 'pauses': 4}),
                  ('old pace', {'per_second': 1, 'pauses': 45})]
 
     def test_pauses(self):

@@ -189,8 +189,8 @@ class OwedRuns(takeover.Yielding):
         That order is what a replacement asks for, unless it follows a failure
         or the deployment has been elsewhere in between.
         """
-        if not (failed or self.replaced_by):
-            return False
+        if self.id is None or not (failed or self.stack.convergence):
+            return False  # on legacy, a successor is always the replacement
         stack = stack_objects.Stack.get_by_id(self.context, self.stack.id,
                                               eager_load=False)
         successors = (

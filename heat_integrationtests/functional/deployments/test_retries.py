@@ -91,11 +91,18 @@ class RetryTest(stacks.StacksTest):
     def test_retrying_a_failed_move_deletes_nothing_on_the_new_server(self):
         stack, host, other, body = self.failed_move(stacks.ALL)
         self.update(stack, body(1, 'other'))
-        steps = [(other, 'CREATE'), (host, 'DELETE')]
         # The legacy engine clears away the replaced resource first.
-        order = 1 if self.conf.convergence_engine_enabled else -1
-        for server, action in steps[::order]:
-            self.answer(server, action, 1)
+        if not self.conf.convergence_engine_enabled:
+            self.answer(host, 'DELETE', 1)
+
+        # The failed one's DELETE may be out before the CREATE, but not after.
+        def new_runs():
+            known = {run.id for run in self.answered}
+            return [run.action for run in other.runs() if run.id not in known]
+        self.until(lambda: new_runs() == ['CREATE'])
+        self.answer(other, 'CREATE', 1)
+        if self.conf.convergence_engine_enabled:
+            self.answer(host, 'DELETE', 1)
         self.settle(stack, 'UPDATE_COMPLETE')
         self.assertNothingNew(other)
 

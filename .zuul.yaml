@@ -16,7 +16,7 @@
     parent: heat-signals-tox
     description: The rules of the series, flake8, Heat's guidelines and mypy.
     vars:
-      tox_extra_args: -vv -- lint
+      tox_extra_args: -vv -- lint docs
 
 - job:
     name: heat-signals-unit

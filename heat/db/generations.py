@@ -8,6 +8,7 @@ import sqlalchemy
 
 from heat.db import api as db_api
 from heat.db import models
+from heat.db import row_filters
 
 
 @db_api.context_manager.reader
@@ -21,18 +22,16 @@ def of(context: Any, stack: Any, name: str) -> list[Any]:
         .outerjoin(data, sqlalchemy.and_(data.resource_id == row.id,
                                          data.key == 'user_id'))
         .where(row.stack_id.in_(_family(context, stack)), row.name == name,
-               sqlalchemy.or_(row.action != 'DELETE',
-                              row.status != 'COMPLETE'))
+               row_filters.UNDELETED)
         .order_by(row.id)))
 
 
 def _family(context: Any, stack: Any) -> list[str]:
-    """The legacy engine moves a replaced resource to a backup stack."""
+    """List the IDs of a stack and its backup, given either."""
     if stack.convergence:
         return [stack.id]
     if stack.owner_id and stack.name.endswith('*'):
         return [stack.id, stack.owner_id]
     return [stack.id, *context.session.scalars(
         sqlalchemy.select(models.Stack.id).where(
-            models.Stack.name == f'{stack.name}*',
-            models.Stack.owner_id == stack.id))]
+            row_filters.is_backup(models.Stack, stack.id, stack.name)))]

@@ -9,6 +9,7 @@ import sqlalchemy
 
 from heat.db import api as db_api
 from heat.db import models
+from heat.db import row_filters
 
 
 @db_api.context_manager.reader
@@ -19,7 +20,5 @@ def births(context: Any, root_stack_id: str) -> dict[str, datetime.datetime]:
         sqlalchemy.select(row.physical_resource_id,
                           sqlalchemy.func.min(row.created_at))
         .where(row.root_stack_id == root_stack_id,
-               row.physical_resource_id.is_not(None),
-               sqlalchemy.or_(row.action != 'DELETE',
-                              row.status != 'COMPLETE'))
+               row.physical_resource_id.is_not(None), row_filters.UNDELETED)
         .group_by(row.physical_resource_id)).all())

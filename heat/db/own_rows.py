@@ -8,6 +8,7 @@ import sqlalchemy
 
 from heat.db import api as db_api
 from heat.db import models
+from heat.db import row_filters
 
 _row, _data = models.Resource.__table__, models.ResourceData.__table__
 _named = models.Stack.__table__.alias()
@@ -22,16 +23,14 @@ _QUERY = sqlalchemy.select(
     _data.c.key, _data.c.value,
 ).select_from(_named).join(_holder, sqlalchemy.or_(
     _holder.c.id == _named.c.id,
-    # The legacy engine moves a replaced resource to a backup stack.
-    sqlalchemy.and_(_holder.c.owner_id == _param('stack_id'),
-                    _holder.c.name == _param('backup_name')))
+    row_filters.is_backup(_holder.c, _param('stack_id'), _named.c.name))
 ).join(_row, _row.c.stack_id == _holder.c.id
        ).join(_data, _data.c.resource_id == _row.c.id).where(
     _named.c.id == _param('stack_id'), _named.c.name == _param('stack_name'),
     _named.c.deleted_at.is_(None),
     _named.c.stack_user_project_id == _param('project_id'),
     _row.c.name == _param('name'), _data.c.redact.is_not(True),
-    sqlalchemy.or_(_row.c.action != 'DELETE', _row.c.status != 'COMPLETE'))
+    row_filters.UNDELETED)
 
 
 @db_api.context_manager.reader.connection
@@ -40,8 +39,7 @@ def get(context: Any, stack_id: str, stack_name: str,
     """Return the caller's row of that name, and its unencrypted data."""
     found = context.connection.execute(_QUERY, {
         'stack_id': stack_id, 'stack_name': stack_name, 'name': name,
-        'backup_name': f'{stack_name}*', 'project_id': context.project_id,
-    }).all()
+        'project_id': context.project_id}).all()
     for row in found:
         if (row.key, row.value) == ('user_id', context.user_id):
             return row, {each.key: each.value for each in found

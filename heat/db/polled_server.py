@@ -8,6 +8,7 @@ import sqlalchemy
 
 from heat.db import api as db_api
 from heat.db import models
+from heat.db import row_filters
 
 _resource, _stack = models.Resource.__table__, models.Stack.__table__
 _url = models.ResourceData.__table__.alias()
@@ -28,9 +29,7 @@ _QUERY = sqlalchemy.select(
     .join(_url, _data(_url, 'url_key'))
     .outerjoin(_polls, _data(_polls, 'polls_key'))
 ).where(_resource.c.uuid == sqlalchemy.bindparam('uuid'),
-        _stack.c.deleted_at.is_(None),
-        sqlalchemy.or_(_resource.c.action != 'DELETE',
-                       _resource.c.status != 'COMPLETE'))
+        _stack.c.deleted_at.is_(None), row_filters.UNDELETED)
 
 
 @db_api.context_manager.reader.connection

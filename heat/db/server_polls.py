@@ -8,11 +8,11 @@ import sqlalchemy
 
 from heat.db import api as db_api
 from heat.db import models
+from heat.db import physical_ids
 
 _Resource, _Data = models.Resource, models.ResourceData
 
 
-@db_api.context_manager.reader
 def data_of(context: Any, server_id: str, project_id: str,
             keys: tuple[str, ...]) -> dict[str, str]:
     """Return those of a server's resource data, if it is in the project."""
@@ -20,14 +20,10 @@ def data_of(context: Any, server_id: str, project_id: str,
         _Resource, _Data.resource_id == _Resource.id).join(
         models.Stack, models.Stack.id == sqlalchemy.func.coalesce(
             _Resource.root_stack_id, _Resource.stack_id)
-    ).where(_Resource.physical_resource_id == server_id,
-            _Resource.action != 'DELETE', models.Stack.tenant == project_id,
+    ).where(_Resource.action != 'DELETE', models.Stack.tenant == project_id,
             _Data.key.in_(keys))
-    # Only the UUID has an index, and a DeployedServer's ID is its UUID.
-    rows = (context.session.execute(
-        query.where(_Resource.uuid == server_id)).all()
-        or context.session.execute(query).all())
-    return dict(rows)
+    return {row.key: row.value
+            for row in physical_ids.rows(context, query, [server_id])}
 
 
 @db_api.context_manager.writer

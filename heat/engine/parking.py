@@ -12,6 +12,7 @@ from osprofiler import profiler
 
 from heat.engine import scheduler
 from heat.engine import watches
+from heat.engine import workload
 
 _NAME = 'parkable'
 
@@ -38,13 +39,15 @@ def parkable(handler: abc.Callable[..., None]) -> abc.Callable[..., None]:
             if trace:
                 profiler.init(trace.hmac_key, trace.get_base_id(),
                               trace.get_id())
-            watches.on_sleep(release)
+            watches.dedicate_thread(on_sleep=release)
+            workload.begin()
             try:
                 handler(service, cnxt, *args, **kwargs)
             except BaseException as error:
                 # Once parked, the handler's own log is the only report.
                 if not outcome.done():
                     outcome.set_exception(error)
+            workload.end()
             release()
 
         threading.Thread(target=work, name=_NAME).start()

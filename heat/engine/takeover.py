@@ -43,11 +43,14 @@ class Yielding(waiter.Waiter):
 
     # The newer traversal's side
 
+    def _wish(self, definition: Any) -> object:
+        return self._intent(definition)
+
     def update_convergence(self, template_id: int, new_requires: Any,
                            engine_id: str, timeout: float, new_stack: Any,
                            progress_callback: Any = None) -> None:
         if self._is_locked():
-            self._queue(digest(self._intent(
+            self._queue(digest(self._wish(
                 new_stack.defn.resource_definition(self.name))))
         super().update_convergence(template_id, new_requires, engine_id,
                                    timeout, new_stack, progress_callback)

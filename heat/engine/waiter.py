@@ -3,6 +3,7 @@
 """A resource whose actions mostly wait for something else to happen."""
 
 from collections import abc
+import math
 from typing import Any
 
 from oslo_config import cfg
@@ -18,17 +19,28 @@ Task = abc.Generator[Any, None, None]
 
 class Waiter(resource.Resource):
     _watch: watches.Watch | None = None
+    # When a check is needed even if there has been no news.
+    _deadline = math.inf
 
     def _subjects(self) -> list[watches.Subject]:
-        return [(self.stack.id, self.name)]
+        return [(self.stack.id, self.name), (self.stack.id, watches.MESSAGES)]
 
     def action_handler_task(self, action: str, args: Any = None,
                             action_prefix: str | None = None) -> Task:
         with watches.Watch(self._subjects(),
                            cfg.CONF.wait_check_interval) as self._watch:
-            yield from super().action_handler_task(action, args, action_prefix)
+            try:
+                yield from super().action_handler_task(action, args,
+                                                       action_prefix)
+            finally:
+                self._watch = None
 
     def _worth_checking(self) -> bool:
         """For a check that need only be made when there may be news."""
         return (self._watch is None or not scheduler.ENABLE_SLEEP
                 or self._watch.due())
+
+    def _rest(self) -> None:
+        """For a check that has nothing at all to do until there is news."""
+        if self._watch:
+            self._watch.rest(self._deadline)

@@ -7,12 +7,17 @@ is looked at now and then with no news at all.
 """
 
 from collections import abc
+import math
 import random
 import threading
 import time
 
+from heat.engine import workload
+
 # A stack's ID, and the name of a resource, or None for its handles' signals.
 Subject = tuple[str, str | None]
+# In place of a name: a message, such as a cancel, to all of a stack's workers.
+MESSAGES = ''
 
 # Where one thread steps many resources, each early wake-up checks them all.
 _SHORTEST_SLEEP = 0.05
@@ -22,7 +27,8 @@ class _Sleeper(threading.local):
     def __init__(self) -> None:
         self.alarm = threading.Event()
         self.watches: set[Watch] = set()
-        self.on_sleep: abc.Callable[[], None] = lambda: None
+        self.on_sleep: abc.Callable[[], None] | None = None
+        self.idle_until = 0.0
 
 
 _this_thread = _Sleeper()
@@ -71,6 +77,11 @@ class Watch:
         self._next_look = now + self._interval * random.uniform(0.75, 1.0)
         return True
 
+    def rest(self, until: float) -> None:
+        """Say that without news, no step is needed before that time."""
+        _this_thread.idle_until = min(
+            until, time.time() + self._next_look - time.monotonic())
+
 
 def ring(subject: Subject) -> None:
     with _lock:
@@ -79,18 +90,34 @@ def ring(subject: Subject) -> None:
         watch.ring()
 
 
-def on_sleep(callback: abc.Callable[[], None]) -> None:
-    """Have it called whenever this thread goes to sleep on a watch."""
-    _this_thread.on_sleep = callback
+def dedicate_thread(on_sleep: abc.Callable[[], None]) -> None:
+    """Say that this thread works on one resource, so it can rest with that.
+
+    The callback is called whenever the thread goes to sleep on a watch.
+    """
+    _this_thread.on_sleep = on_sleep
 
 
-def sleep(seconds: float) -> bool:
+def sleep(seconds: float, deadline: float | None = None) -> bool:
     """Sleep until there is news. With nothing watched, return False."""
-    if not (_this_thread.watches and seconds):
+    if not seconds:
         return False
-    _this_thread.on_sleep()
-    if len(_this_thread.watches) > 1:
+    workload.end()
+    thread = _this_thread
+    if not thread.watches:
+        return False
+    idle_until, thread.idle_until = thread.idle_until, 0
+    resting = bool(thread.on_sleep and idle_until)
+    if resting:
+        seconds = max(seconds,
+                      min(idle_until, deadline or math.inf) - time.time())
+    if thread.on_sleep:
+        thread.on_sleep()
+    if len(thread.watches) > 1:
         time.sleep(_SHORTEST_SLEEP)
-    _this_thread.alarm.wait(seconds)
-    _this_thread.alarm.clear()
+    thread.alarm.wait(seconds)
+    thread.alarm.clear()
+    if resting:
+        # A cancel or a timeout wakes a whole group at once.
+        workload.begin_in_turn()
     return True

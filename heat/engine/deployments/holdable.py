@@ -49,11 +49,11 @@ class Holdable(owed_runs.OwedRuns):
     def _properties_in(self, definition: Any) -> Any:
         return definition.properties(self.properties_schema, self.context)
 
-    def _intent(self, definition: Any) -> object:
-        intent = super()._intent(definition)
-        same_type = definition.resource_type == self.type()
-        return [intent, same_type and self._is_held(
-            self._properties_in(definition))]
+    def _wish(self, definition: Any) -> object:
+        if (definition.resource_type == self.type()
+                and self._is_held(self._properties_in(definition))):
+            return 'held'  # which whoever is waiting was not
+        return super()._wish(definition)
 
     def _needs_update(self, after: Any, before: Any, after_props: Any,
                       *args: Any, **kwargs: Any) -> bool:

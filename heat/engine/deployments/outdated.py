@@ -7,7 +7,7 @@ from typing import Any
 from urllib import parse
 
 from heat.common.i18n import _
-from heat.db import resource_rows
+from heat.db import physical_ids
 from heat.engine.deployments import runs
 from heat.engine import generations
 
@@ -26,7 +26,7 @@ def signed_for_earlier(cnxt: Any, run: runs.Run) -> bool:
 
 def report(run: runs.Run) -> None:
     """Add an event to the deployment's resource, if it has one."""
-    for row in resource_rows.by_physical_id(run.cnxt, run.deployment.id):
+    for row in physical_ids.resources(run.cnxt, run.deployment.id):
         if loaded := generations.load(run.cnxt, row.id):
             loaded.resource._add_event('SIGNAL', row.status,
                                        _('Signal refused: %s') % REASON)

@@ -14,7 +14,7 @@ from heat.common import exception
 from heat.common.i18n import _
 from heat.db import api as db_api
 from heat.db import owned_configs
-from heat.db import resource_rows
+from heat.db import physical_ids
 from heat.db import run_notes
 from heat.engine.deployments import derive
 from heat.engine.deployments import diagnosis
@@ -63,7 +63,7 @@ class Endpoint:
         before = last.deployment
         if 'signal_transport' not in request:
             return self._relimit(last, request)
-        if resource_rows.by_physical_id(cnxt, deployment_id):
+        if physical_ids.resources(cnxt, deployment_id):
             raise exception.Invalid(
                 reason=_('this deployment belongs to a stack, so only a stack '
                          'update can start its runs.'))

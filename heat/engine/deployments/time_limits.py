@@ -39,7 +39,6 @@ def without_unset(values: dict[str, Any]) -> dict[str, Any]:
 
 
 class TimeLimited(holdable.Holdable):
-    _deadline = float('inf')
     _explanation: str | None = None
 
     def _limits(self) -> dict[str, int | None]:

@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Starting a stack's resources no faster than the engines take them."""
+
+from collections import abc
+import time
+from typing import Any
+from typing import TypeVar
+
+from oslo_config import cfg
+import oslo_messaging
+
+from heat.common import context
+from heat.engine import scheduler
+from heat.engine import workload
+from heat.rpc import namespaces
+from heat.rpc import worker_api
+
+cfg.CONF.import_opt('resources_started_per_second', 'heat.common.config')
+
+_NAMESPACE = 'start_pace'
+_T = TypeVar('_T')
+
+
+class Endpoint:
+    target = namespaces.target(_NAMESPACE)
+
+    def wait_for_room(self, cnxt: Any, seconds: float) -> None:
+        workload.wait_for_room(seconds)
+
+
+def paced(nodes: abc.Iterable[_T]) -> abc.Iterator[_T]:
+    """Pause after each batch for a second, and up to a second for each one."""
+    batch = cfg.CONF.resources_started_per_second
+    began = time.monotonic()
+    for number, node in enumerate(nodes):
+        if number and number % batch == 0 and scheduler.ENABLE_SLEEP:
+            _sleep_until(began + 1)
+            if batch > 1 and not _has_room(batch - 1):
+                _sleep_until(began + batch)
+            began = time.monotonic()
+        yield node
+
+
+def _has_room(seconds: float) -> bool:
+    """Ask a worker. The question queues behind the work that was just sent."""
+    try:
+        namespaces.client(_NAMESPACE, worker_api.TOPIC, timeout=seconds).call(
+            context.RequestContext(is_admin=False, overwrite=False),
+            'wait_for_room', seconds=seconds * 0.9)
+    except oslo_messaging.MessagingException:
+        return False  # its pool is full, or it is too old to be asked
+    return True
+
+
+def _sleep_until(moment: float) -> None:
+    time.sleep(max(0, moment - time.monotonic()))

@@ -75,11 +75,15 @@ class Cloud:
         for process in self.started():
             process.stop()
 
-    def start(self, name: str) -> processes.Process:
-        """Start one service, or restart it, without waiting for it."""
+    def start(self, name: str,
+              heat: pathlib.Path | None = None) -> processes.Process:
+        """Start one service, or restart it, without waiting for it.
+
+        `heat` is a folder that holds another Heat than the installed one.
+        """
         env = processes.environment(OS_DEFAULT__HOST=name)
-        if self.settings.options.stock:
-            env['PYTHONPATH'] = str(pinned.HEAT.unpacked())
+        if heat or self.settings.options.stock:
+            env['PYTHONPATH'] = str(heat or pinned.HEAT.unpacked())
         process = self.process(name)
         process.start(self.command(name), env)
         return process

@@ -29,7 +29,7 @@ def receive(engine: Any, handle: Any, reading: signal_body.Reading,
         raise exception.SignalUnreadable(reason=error) from None
     if summary is None:
         raise exception.SignalUnreadable(reason=_('the body is empty'))
-    wake_ups.send(cnxt, stack.id)
+    wake_ups.send(cnxt, stack.id, handle.name, followed=True)
     handle._add_event('SIGNAL', handle.status,
                       outcome.plain(f'Signal: {summary}'))
 

@@ -22,12 +22,11 @@ class Waiter(resource.Resource):
     # When a check is needed even if there has been no news.
     _deadline = math.inf
 
-    def _subjects(self) -> list[watches.Subject]:
-        return [(self.stack.id, self.name), (self.stack.id, watches.MESSAGES)]
-
     def action_handler_task(self, action: str, args: Any = None,
                             action_prefix: str | None = None) -> Task:
-        with watches.Watch(self._subjects(),
+        subjects = (self.stack.id, self.name), (self.stack.id,
+                                                watches.MESSAGES)
+        with watches.Watch(subjects,
                            cfg.CONF.wait_check_interval) as self._watch:
             try:
                 yield from super().action_handler_task(action, args,

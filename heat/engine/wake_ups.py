@@ -24,18 +24,19 @@ class Endpoint:
     def __init__(self, engine_id: str) -> None:
         _local_engines.add(engine_id)
 
-    def ring(self, cnxt: Any, stack_id: str, name: str | None) -> None:
+    def ring(self, cnxt: Any, stack_id: str, name: str) -> None:
         watches.ring((stack_id, name))
 
 
-def send(cnxt: Any, stack_id: str, name: str | None = None) -> None:
-    """Wake a resource, or those that watch the stack's handles.
+def send(cnxt: Any, stack_id: str, name: str, followed: bool = False) -> None:
+    """Wake a resource or, if it is `followed`, the others that watch it.
 
     Call it once the news is committed.
     """
     watches.ring((stack_id, name))
     try:
-        for engine in lock_holders.of(cnxt, stack_id, name) - _local_engines:
+        engines = lock_holders.of(cnxt, stack_id, None if followed else name)
+        for engine in engines - _local_engines:
             namespaces.client(
                 _NAMESPACE, rpc_api.LISTENER_TOPIC, server=engine).cast(
                     context.RequestContext(is_admin=False, overwrite=False),

@@ -14,8 +14,8 @@ import time
 
 from heat.engine import workload
 
-# A stack's ID, and the name of a resource, or None for its handles' signals.
-Subject = tuple[str, str | None]
+# A stack's ID, and the name of a resource.
+Subject = tuple[str, str]
 # In place of a name: a message, such as a cancel, to all of a stack's workers.
 MESSAGES = ''
 
@@ -41,7 +41,7 @@ class Watch:
 
     def __init__(self, subjects: abc.Collection[Subject],
                  interval: float) -> None:
-        self._subjects = subjects
+        self._subjects = set(subjects)
         self._interval = interval
         self._alarm = _this_thread.alarm
         self._siblings = _this_thread.watches
@@ -50,10 +50,14 @@ class Watch:
 
     def __enter__(self) -> 'Watch':
         self._siblings.add(self)
-        with _lock:
-            for subject in self._subjects:
-                _watches.setdefault(subject, set()).add(self)
+        for subject in list(self._subjects):
+            self.follow(subject)
         return self
+
+    def follow(self, subject: Subject) -> None:
+        self._subjects.add(subject)
+        with _lock:
+            _watches.setdefault(subject, set()).add(self)
 
     def __exit__(self, *exc_info: object) -> None:
         self._siblings.discard(self)

@@ -2,15 +2,13 @@
 
 """Tests that have a cloud to themselves, to break and reconfigure."""
 
-import dataclasses
-
 from heat_sandbox import configs
 from tests.agents import base
 
 
 class FaultTest(base.AgentTest):
-    def restart(self, *names):
-        for process in [self.cloud.start(name) for name in names]:
+    def restart(self, *names, heat=None):
+        for process in [self.cloud.start(name, heat) for name in names]:
             process.wait_until_ready()
 
     def heat_processes(self):
@@ -31,10 +29,3 @@ class FaultTest(base.AgentTest):
         self.addCleanup(path.unlink)
         configs.write_ini(path, sections)
         self.restart(*names)
-
-    def install(self, stock, *names):
-        """Restart these of Heat's processes, or all, on stock or on ours."""
-        settings = self.cloud.settings
-        settings.options = dataclasses.replace(settings.options, stock=stock)
-        settings.save(self.cloud.folder / 'settings.json')
-        self.restart(*names or self.heat_processes())

@@ -1,10 +1,18 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""From stock Heat to ours and back, on one database."""
+"""From the stock wheel to ours and back, on one database."""
+
+import pathlib
+import subprocess
+import sys
+
+import fixtures
 
 from heat_integrationtests.functional.deployments import base as functional
 from heat_integrationtests.functional.deployments import stacks
+from heat_sandbox import pinned
 from tests.faults import base
+from tests.tools import base as tools
 
 # Under the default policy, stock Heat refuses the default transport.
 SERVER = functional.server(software_config_transport='POLL_SERVER_HEAT')
@@ -20,6 +28,22 @@ def fleet(version):
 
 
 class UpgradeTest(base.FaultTest):
+    def setUp(self):
+        super().setUp()
+        scratch = pathlib.Path(self.useFixture(fixtures.TempDir()).path)
+        self.stock, self.ours = scratch / 'stock', scratch / 'ours'
+        pip = [sys.executable, '-m', 'pip', 'install', '--quiet', '--no-deps',
+               '--no-compile', '--target']
+        for arguments in (
+                [self.stock, '--only-binary', ':all:',
+                 f'{pinned.HEAT.name}==={pinned.HEAT.version}'],
+                [self.ours, '--no-build-isolation', tools.ROOT]):
+            subprocess.run([*pip, *arguments], check=True, timeout=600)
+        self.addCleanup(self.restart, *self.heat_processes())
+
+    def install(self, wheel, *names):
+        self.restart(*names or self.heat_processes(), heat=wheel)
+
     def answer_both(self, host):
         known = {run.id for run in self.answered}
         self.until(lambda: len({run.id for run in host.runs()} - known) == 2)
@@ -48,8 +72,7 @@ class UpgradeTest(base.FaultTest):
         self.assertNothingNew(host)
 
     def test_there_and_back(self):
-        self.addCleanup(self.install, False)
-        self.install(True)
+        self.install(self.stock)
         stack = self.create(fleet(1))
         host = self.guest(stack)
         self.answer_both(host)
@@ -65,11 +88,11 @@ class UpgradeTest(base.FaultTest):
         in_flight = self.next_run(self.guest(waiting))
         before = self.everything(stack, host)
 
-        self.install(False, 'heat-api')
+        self.install(self.ours, 'heat-api')
         self.assertIn('heat-engine is older', self.expect(
             503, self.api.post(f'{standalone}/signal')).text)
 
-        self.install(False)
+        self.install(self.ours)
         self.assertEqual(before, self.everything(stack, host))
         self.expect(200, self.api.post(f'{standalone}/signal'))
         self.expect(200, in_flight.signal())
@@ -86,7 +109,7 @@ class UpgradeTest(base.FaultTest):
         self.answered = host.runs()
         before = self.everything(stack, host)
 
-        self.install(True)
+        self.install(self.stock)
         self.assertEqual(before, self.everything(stack, host))
         self.assertQuiet(stack, host, 2)
         self.update(stack, fleet(3))

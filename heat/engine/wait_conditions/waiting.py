@@ -2,10 +2,10 @@
 
 """A wait condition that sleeps until its handle is signalled."""
 
+import datetime
 from typing import Any
 
 from heat.engine import takeover
-from heat.engine import watches
 
 # Nothing announces a signal on these: the condition's check fetches it.
 POLLED = ('TEMP_URL_SIGNAL', 'ZAQAR_SIGNAL', 'NO_SIGNAL')
@@ -17,8 +17,13 @@ def transport_of(handle: Any) -> str | None:
 
 
 class Waiting(takeover.Yielding):
-    def _subjects(self) -> list[watches.Subject]:
-        return [*super()._subjects(), (self.stack.id, None)]
-
-    def _may_have_news(self, handle: Any) -> bool:
-        return self._worth_checking() or transport_of(handle) in POLLED
+    def _may_have_news(self, handle: Any, started_at: datetime.datetime,
+                       timeout: float) -> bool:
+        if self._watch:
+            self._watch.follow((self.stack.id, handle.name))
+        if self._worth_checking() or transport_of(handle) in POLLED:
+            return True
+        began = started_at.replace(tzinfo=datetime.UTC).timestamp()
+        self._deadline = began + timeout
+        self._rest()
+        return False

@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
 
+import time
+
 from oslo_utils import timeutils
 
 from heat.common import exception
 from heat.engine import scheduler
 from heat.engine import wake_ups
+from heat.engine import watches
 from heat.tests.deployments import waits
 
 
@@ -24,10 +27,17 @@ class WakeUpTest(waits.WaitTest):
     def test_looks_only_when_there_is_news(self):
         look = self.wait_on('TOKEN_SIGNAL')
         look.return_value = ['SUCCESS']
+        wake_ups.send(self.ctx, self.stack.id, 'another', followed=True)
         self.assertFalse(self.finishes())
         self.assertEqual(1, look.call_count)
-        wake_ups.send(self.ctx, self.stack.id)
+        wake_ups.send(self.ctx, self.stack.id, 'handle', followed=True)
         self.assertTrue(self.finishes())
+
+    def test_rests_until_its_timeout(self):
+        rest = self.patchobject(watches.Watch, 'rest')
+        self.wait_on('TOKEN_SIGNAL')
+        self.assertAlmostEqual(time.time() + 60, rest.call_args.args[0],
+                               delta=30)
 
     def test_timeout_needs_no_news(self):
         self.wait_on('TOKEN_SIGNAL')

@@ -3,14 +3,25 @@
 """Keeping the cost of one resource apart from the size of its stack."""
 
 import collections
+import gc
 import threading
 from typing import Any
 
 # Enough for the stacks that an engine is starting resources of at one time.
 _MOST_SHARED = 32
+# More containers than loading a template and a graph of 1,000 resources makes.
+_YOUNG_OBJECTS = 100000
 
 _shared: collections.OrderedDict[object, Any] = collections.OrderedDict()
 _lock = threading.Lock()
+
+
+def collect_garbage_seldom() -> None:
+    """Let what is loaded for one resource be freed before it counts as old.
+
+    Otherwise every few loads set off a collection of the whole heap.
+    """
+    gc.set_threshold(max(_YOUNG_OBJECTS, gc.get_threshold()[0]))
 
 
 def shared(key: object, value: Any) -> Any:

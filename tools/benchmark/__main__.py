@@ -25,7 +25,7 @@ from tools import services
 from tools import suites
 
 # In this order: "signal" ends what "wait" leaves waiting, and "crowd" leaves
-# the cloud unfit for any other.
+# one engine stopped.
 _MEASURES = {
     'floors': costs.floors, 'poll': costs.poll, 'poll-stock': costs.poll_stock,
     'poll-huge': costs.poll_huge, 'handle': costs.handle,

@@ -46,6 +46,7 @@ _ROWS = (
          below=1),
     _Row('crowd-memory', "  the engine's memory, MB", below=1000),
     _Row('crowd-neighbour', "  another project's stack, times idle", below=2),
+    _Row('crowd-left', '  left once the stack is deleted', below=1),
     _Row('soak-slowest', 'Soak of {} servers: slowest poll, s', below=10),
     _Row('soak-lost', '  signals answered 2xx and lost', below=1),
     _Row('soak-unfinished', '  stacks unfinished by the next update', below=1),

@@ -30,8 +30,11 @@ def _answer(server: guest.Guest, config_id: str) -> None:
 
 
 def _deploy(rig: rigs.Rig, label: str, resources: templates.Resources,
-            servers: abc.Sequence[guest.Guest]) -> meter.Usage:
-    """Create a stack, while each server polls just when it has work."""
+            servers: abc.Sequence[guest.Guest], pause: float) -> meter.Usage:
+    """Create a stack, while each server polls just when it has work.
+
+    Looking for work every `pause` seconds takes CPU time from the cloud.
+    """
     by_id = {server.server_id: server for server in servers}
     answers: list[futures.Future[None]] = []
 
@@ -50,7 +53,7 @@ def _deploy(rig: rigs.Rig, label: str, resources: templates.Resources,
     with (futures.ThreadPoolExecutor(8) as pool, rig.profiling(label),
           rig.cloud.metering() as usage):
         stack = rig.begin(resources)
-        rig.until(f'the {label}', step, pause=0.02)
+        rig.until(f'the {label}', step, pause)
     return usage
 
 
@@ -59,7 +62,7 @@ def chain(rig: rigs.Rig) -> figures.Figures:
     server, = rig.guests(rig.create(
         {'server': templates.server(rig.transports.poll)})).values()
     usage = _deploy(rig, 'chain', templates.chain(
-        server.server_id, links, rig.transports.signal), [server])
+        server.server_id, links, rig.transports.signal), [server], pause=0.02)
     return {'chain': figures.Figure(1000 * usage.seconds / links, links,
                                     [calls / links for calls in usage.calls])}
 
@@ -69,7 +72,7 @@ def rollout(rig: rigs.Rig) -> figures.Figures:
     servers = rig.fleet(size)
     usage = _deploy(rig, 'rollout', templates.group(
         (server.server_id for server in servers), rig.transports.signal),
-        servers)
+        servers, pause=0.25)
     return {'rollout': figures.Figure(usage.seconds, size,
                                       [calls / size for calls in usage.calls])}
 
@@ -85,12 +88,16 @@ def _neighbour_ms(rig: rigs.Rig) -> float:
     return statistics.median(times)
 
 
+def _configs(rig: rigs.Rig) -> set[str]:
+    return {row.config_id for row in
+            rig.rows('SELECT config_id FROM software_deployment')}
+
+
 def crowd(rig: rigs.Rig) -> figures.Figures:
     """Leave a deployment for each server waiting, all on one engine."""
     size = rig.sizes.fleet
     servers = rig.fleet(size)
-    earlier = {*rig.runs('IN_PROGRESS'), *rig.runs('COMPLETE'),
-               *rig.runs('FAILED')}
+    earlier = _configs(rig)
     only, other = rigs.ENGINES
     rig.stop(other)
     rig.cloud.settle()
@@ -111,10 +118,19 @@ def crowd(rig: rigs.Rig) -> figures.Figures:
     engine = rig.cloud.process(only).leader()
     if not engine:
         raise meter.BenchmarkError('The engine died.')
+    megabytes = engine.memory_info().rss / 1e6
+
+    began = time.monotonic()
+    rig.heat.stacks.delete(stack)
+    rig.until('the delete', lambda: rig.state(stack)[0] == 'DELETE'
+              and rig.complete(stack), pause=0.5)
     return {
+        'crowd-left': figures.Figure(
+            len(_configs(rig) - earlier), size,
+            note=f'the delete took {time.monotonic() - began:.0f} s'),
         'crowd-unpublished': figures.Figure(
             unpublished, size, note=f'issuing them took {seconds:.0f} s'),
-        'crowd-memory': figures.Figure(engine.memory_info().rss / 1e6, size),
+        'crowd-memory': figures.Figure(megabytes, size),
         'crowd-neighbour': figures.Figure(
             crowded_ms / idle_ms, size,
             note=f'{idle_ms:.0f} ms idle, {crowded_ms:.0f} ms crowded'),

@@ -6,10 +6,13 @@ import threading
 from heat.db import api as db_api
 from heat.engine import parking
 from heat.engine import scheduler
+from heat.engine import stack as parser
+from heat.engine import template
 from heat.engine import wake_ups
 from heat.engine import watches
 from heat.rpc import namespaces
 from heat.tests.deployments import base
+from heat.tests import utils
 
 SUBJECT = ('a-stack', 'a-resource')
 
@@ -56,6 +59,19 @@ class WakeUpsTest(base.EngineTest):
         scheduler.ENABLE_SLEEP = True
         handler = parking.parkable(lambda service, cnxt: 1 / 0)
         self.assertRaises(ZeroDivisionError, handler, None, self.ctx)
+
+    def test_a_cancelled_nested_stack_wakes_its_parent(self):
+        empty = {'heat_template_version': 'wallaby'}
+        parent = utils.parse_stack(empty)
+        nested = parser.Stack(self.ctx, 'nested', template.Template(empty),
+                              owner_id=parent.id, parent_resource='group',
+                              convergence=True)
+        # A cancel loads it like this.
+        bare = parser.Stack.load(self.ctx, nested.store(), load_template=False)
+        with watches.Watch([(parent.id, 'group')], 3600) as watch:
+            watch.due()
+            bare.state_set(bare.CREATE, bare.FAILED, 'cancelled')
+            self.assertTrue(watch.due())
 
     def test_only_the_engine_with_the_lock_is_told(self):
         server = self.make_server()

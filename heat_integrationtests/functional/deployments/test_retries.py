@@ -156,6 +156,11 @@ class TakeoverTest(stacks.StacksTest):
         self.answer(self.host, 'UPDATE', 1)
         self.settle(self.stack, 'ROLLBACK_COMPLETE')
 
+    def test_a_delete(self):
+        self.delete(self.stack)
+        self.settle(self.stack, 'DELETE_COMPLETE')
+        self.expect(404, self.unanswered.signal())
+
     def test_no_change(self):
         self.update(self.stack,
                     self.version(2, {'added': {'type': 'OS::Heat::None'}}))

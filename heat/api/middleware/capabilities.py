@@ -37,12 +37,14 @@ class Route(Protocol):
         """Return the response, or raise a HeatException."""
 
 
-def ask_engine(req: Any, kind: str, method: str, **arguments: Any) -> Any:
+def ask_engine(req: Any, kind: str, method: str,
+               call: abc.Callable[..., Any] | None = None,
+               **arguments: Any) -> Any:
     """Call the namespace of that kind of URL, as nobody, with its proof."""
     query = parse.parse_qs(req.query_string)
     nobody = context.RequestContext(
         is_admin=False, request_id=req.environ.get(request_id.ENV_REQUEST_ID))
-    return namespaces.call(
+    return (call or namespaces.call)(
         nobody, kind, method,
         proof=capability.prove(query.get('token', [''])[0]), **arguments)
 

@@ -10,6 +10,7 @@ from heat.common.i18n import _
 from heat.db import generations as db_generations
 from heat.engine.deployments import debts
 from heat.engine.deployments import runs
+from heat.engine import service_software_config
 from heat.engine import takeover
 from heat.engine import waiter
 from heat.engine import wake_ups
@@ -108,10 +109,14 @@ class OwedRuns(takeover.Yielding):
         action = self.UPDATE if changed else None
         if debt := self._debt():
             last = self._last_run()
+            unsure = debt.issued and not debt.deferred
             debt = debt.given(last)
             wanted = self._content(config, self.properties)
             action = debt.owed(wanted, self._triggers(config))
-            if action and debt.is_under_way(wanted, last):
+            under_way = action and debt.is_under_way(wanted, last)
+            if under_way or (unsure and debt.settled == wanted):
+                self._publish_again()
+            if under_way:
                 return {rpc_api.SOFTWARE_DEPLOYMENT_ID: self.resource_id}
             if action is None:
                 self._record(debts.Debt(None, settled=wanted))
@@ -119,6 +124,13 @@ class OwedRuns(takeover.Yielding):
                     run.call_off(runs.CANCELLED)
         return action and self._handle_action(action, config,
                                               prev_derived_config)
+
+    def _publish_again(self) -> None:
+        """An engine may have died between storing a run and publishing it."""
+        publisher = service_software_config.SoftwareConfigService()
+        publisher._push_metadata_software_deployments(
+            self.context, self.properties[self.SERVER],
+            self.stack.stack_user_project_id)
 
     def _published(self, action: str) -> None:
         if action == self.CREATE and self.replaces:

@@ -2,6 +2,7 @@
 
 import json
 
+import oslo_messaging
 import webob
 
 from heat.api.middleware import poll_route
@@ -30,8 +31,17 @@ class PollUrlTest(base.EngineTest):
         server.state_set('DELETE', 'COMPLETE')
         self.assertRefused(exception.NotFound, poll, proofs[1])
 
+    def test_a_lost_call_is_made_again_while_the_agent_waits(self):
+        client = self.patchobject(namespaces, 'client')
+        client.return_value.call.side_effect = [
+            oslo_messaging.MessagingTimeout('lost'), '{"deployments": []}']
+        response = poll_route.PollRoute().answer(webob.Request.blank('/'),
+                                                 'kind', 'id')
+        self.assertEqual({'deployments': []}, response.json)
+        self.assertLess(client.call_args_list[0].kwargs['timeout'], 5)
+
     def test_head_costs_no_call(self):
-        call = self.patchobject(namespaces, 'call')
+        call = self.patchobject(namespaces, 'client')
         response = poll_route.PollRoute().answer(
             webob.Request.blank('/', method='HEAD'), 'kind', 'id')
         self.assertEqual((200, None),

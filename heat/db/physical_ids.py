@@ -21,7 +21,7 @@ def rows(context: Any, query: Any, ids: abc.Collection[str]) -> list[Any]:
     The ID of a DeployedServer or a deployment is its row's UUID, which has an
     index. Any other row with that ID merely refers to that one.
     """
-    physical_id = _Resource.physical_resource_id
+    physical_id: Any = _Resource.physical_resource_id
     query = query.add_columns(physical_id.label('physical_id')).where(
         row_filters.UNDELETED)
     found = list(context.session.execute(query.where(

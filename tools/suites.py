@@ -26,8 +26,11 @@ TREE = ROOT / 'build/tree'
 
 # These mostly wait for a cloud, so more can run than there are cores.
 _WAITING_WORKERS = 6
+# With no slow check to fall back on, a lost wake-up fails its test.
+NO_SLOW_CHECK = {'wait_check_interval': 10**6}
 # Tests poll all the time. Those that are about a transport name it.
-_CHEAP_POLLS = {'DEFAULT': {'default_software_config_transport': 'POLL_URL'}}
+_FUNCTIONAL: settings.Sections = {'DEFAULT': {
+    'default_software_config_transport': 'POLL_URL', **NO_SLOW_CHECK}}
 # The functional tests whose path differs on the legacy engine.
 _BY_ENGINE = ('(test_holds|test_retries|test_random_walk|test_timeouts|'
               'test_wait|test_poll_url|RightRunTest|ReplacedServerTest)')
@@ -137,7 +140,8 @@ def _docs(run: Runner) -> None:
 
 
 def _embedded(run: Runner) -> None:
-    with running('embedded', settings.Options()) as cloud:
+    with running('embedded', settings.Options(),
+                 {'DEFAULT': NO_SLOW_CHECK}) as cloud:
         run.stestr('embedded: real agents', ROOT, 'tests/agents',
                    _WAITING_WORKERS // 2, **variables(cloud))
         # These restart the cloud's services, so they run one at a time.
@@ -149,7 +153,7 @@ def _services(run: Runner) -> None:
     for name, legacy in (('convergence', False), ('legacy', True)):
         with services.provisioned() as options, running(
                 name, dataclasses.replace(options, legacy=legacy),
-                _CHEAP_POLLS) as cloud:
+                _FUNCTIONAL) as cloud:
             run.stestr(f'{name}: functional tests', TREE,
                        'heat_integrationtests/functional/deployments',
                        _WAITING_WORKERS, only=_BY_ENGINE if legacy else '',
@@ -170,7 +174,7 @@ def _nova(run: Runner) -> None:
             # The last microversion at which AWS::EC2::Instance can boot.
             options = dataclasses.replace(options, legacy=legacy, nova=True,
                                           nova_microversion='2.36')
-            with running(name, options) as cloud:
+            with running(name, options, {'DEFAULT': NO_SLOW_CHECK}) as cloud:
                 run.stestr(name, ROOT, 'tests/nova', _WAITING_WORKERS // 2,
                            **variables(cloud))
 

@@ -28,8 +28,9 @@ from tools import suites
 
 _FOLDER = suites.ROOT / 'build/tempest'
 
-# As Heat's own devstack job sets them.
-_HEAT_CONF = {'DEFAULT': {'enable_stack_adopt': True,
+_HEAT_CONF = {'DEFAULT': {**suites.NO_SLOW_CHECK,
+                          # As Heat's own devstack job sets them.
+                          'enable_stack_adopt': True,
                           'enable_stack_abandon': True,
                           'hidden_stack_tags': 'hidden'}}
 

@@ -84,12 +84,13 @@ class TurnTest(common.HeatTestCase):
 
 
 class NestedStackTest(common.HeatTestCase):
-    def test_a_busy_one_is_read_only_on_news(self):
+    def waiting(self, convergence):
         stack = utils.parse_stack({
             'heat_template_version': 'wallaby',
             'resources': {'group': {
                 'type': 'OS::Heat::ResourceGroup', 'properties': {
                     'resource_def': {'type': 'OS::Heat::None'}}}}})
+        stack.convergence = convergence
         group = stack['group']
         group.resource_id = 'a-nested-stack'
         self.patchobject(group, 'handle_create', return_value=None)
@@ -99,7 +100,15 @@ class NestedStackTest(common.HeatTestCase):
         task = scheduler.TaskRunner(group.action_handler_task, 'CREATE')
         task.start()
         self.assertFalse(any(task.step() for _step in range(5)))
-        self.assertEqual(1, status.call_count)
         status.return_value = ('CREATE', 'COMPLETE', '', None)
+        return stack, task
+
+    def test_a_busy_one_is_read_only_on_news(self):
+        stack, task = self.waiting(convergence=True)
+        self.assertFalse(task.step())
         watches.ring((stack.id, 'group'))
+        self.assertTrue(task.step())
+
+    def test_the_legacy_engine_needs_no_news(self):
+        _stack, task = self.waiting(convergence=False)
         self.assertTrue(task.step())

@@ -6,6 +6,7 @@ import threading
 from heat.db import api as db_api
 from heat.engine import parking
 from heat.engine import scheduler
+from heat.engine import service
 from heat.engine import stack as parser
 from heat.engine import template
 from heat.engine import wake_ups
@@ -60,18 +61,35 @@ class WakeUpsTest(base.EngineTest):
         handler = parking.parkable(lambda service, cnxt: 1 / 0)
         self.assertRaises(ZeroDivisionError, handler, None, self.ctx)
 
-    def test_a_cancelled_nested_stack_wakes_its_parent(self):
+    def watched_nested_stack(self, convergence):
         empty = {'heat_template_version': 'wallaby'}
         parent = utils.parse_stack(empty)
         nested = parser.Stack(self.ctx, 'nested', template.Template(empty),
                               owner_id=parent.id, parent_resource='group',
-                              convergence=True)
+                              convergence=convergence)
+        nested.store()
+        watch = watches.Watch([(parent.id, 'group')], 3600).__enter__()
+        self.addCleanup(watch.__exit__)
+        watch.due()
+        return nested, watch
+
+    def test_a_cancelled_nested_stack_wakes_its_parent(self):
+        nested, watch = self.watched_nested_stack(convergence=True)
         # A cancel loads it like this.
-        bare = parser.Stack.load(self.ctx, nested.store(), load_template=False)
-        with watches.Watch([(parent.id, 'group')], 3600) as watch:
-            watch.due()
-            bare.state_set(bare.CREATE, bare.FAILED, 'cancelled')
-            self.assertTrue(watch.due())
+        bare = parser.Stack.load(self.ctx, nested.id, load_template=False)
+        bare.state_set(bare.CREATE, bare.FAILED, 'cancelled')
+        self.assertTrue(watch.due())
+
+    def test_a_legacy_update_wakes_the_parent_as_it_unlocks(self):
+        nested, watch = self.watched_nested_stack(convergence=False)
+        nested.action, nested.status = nested.UPDATE, nested.COMPLETE
+        threads = service.ThreadGroupManager()
+        thread = self.patchobject(threads, 'start').return_value
+        threads.start_with_lock(self.ctx, nested, 'an-engine', nested.store)
+        self.assertFalse(watch.due())
+        on_end, = thread.link.call_args.args
+        on_end(thread)
+        self.assertTrue(watch.due())
 
     def test_only_the_engine_with_the_lock_is_told(self):
         server = self.make_server()

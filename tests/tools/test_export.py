@@ -222,6 +222,12 @@ class ReviewTest(base.SeriesTestCase):
             ['early: unit tests failed', 'leaky: unit tests failed'],
             self.failures())
 
+    def test_a_test_must_need_its_own_commit(self):
+        self.add('needed', '@@ -0,0 +1 @@\n+needed = 1\n', _test_of('needed'))
+        self.add('idle', '@@ -0,0 +1 @@\n+idle = 1\n', _test_of('n10'))
+        self.assertEqual(['idle: its tests pass without its edits to Heat'],
+                         self.failures())
+
     def test_private_patch_is_checked_too(self):
         self.add('secret', '@@ -0,0 +1 @@\n+undocumented=1\n', private=True)
         self.assertEqual(

@@ -46,16 +46,36 @@ def _check(patch: series.Patch, folder: pathlib.Path) -> abc.Iterator[str]:
     if fault := _message_fault(patch.message):
         yield f'{patch.name}: {fault}'
     for label, arguments in _commands(patch):
-        # Without PYTHONPATH, a script would import the installed Heat.
-        result = subprocess.run(
-            [sys.executable, *arguments], cwd=folder, text=True,
-            errors='replace', stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-            env={**os.environ, 'PYTHONPATH': str(folder)})
+        result = _python(folder, arguments)
         print(f'{label}: {"FAILED" if result.returncode else "ok"}',
               flush=True)
         if result.returncode:
             print(result.stdout, flush=True)
             yield f'{patch.name}: {label} failed'
+    if _passes_without_its_edits(patch, folder):
+        yield f'{patch.name}: its tests pass without its edits to Heat'
+
+
+def _passes_without_its_edits(patch: series.Patch,
+                              folder: pathlib.Path) -> bool:
+    edited = [path for path in fnmatch.filter(patch.diffs, 'heat/*.py')
+              if not path.startswith('heat/tests/')]
+    if not (edited and (tests := _unit_tests(patch, '--failfast'))):
+        return False
+    checkout = repository.Repository(folder)
+    checkout.run('checkout', 'HEAD~', '--', *edited)
+    passes = not _python(folder, tests).returncode
+    checkout.run('checkout', 'HEAD', '--', *edited)
+    return passes
+
+
+def _python(folder: pathlib.Path,
+            arguments: list[str]) -> subprocess.CompletedProcess[str]:
+    # Without PYTHONPATH, a script would import the installed Heat.
+    return subprocess.run(
+        [sys.executable, *arguments], cwd=folder, text=True,
+        errors='replace', stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+        env={**os.environ, 'PYTHONPATH': str(folder)})
 
 
 def _commands(patch: series.Patch) -> abc.Iterator[tuple[str, list[str]]]:
@@ -64,12 +84,20 @@ def _commands(patch: series.Patch) -> abc.Iterator[tuple[str, list[str]]]:
         yield 'flake8', ['-m', 'flake8', *sources]
     yield 'guidelines', ['tools/custom_guidelines.py',
                          '--exclude', 'heat/engine/resources/aws']
-    if modules := [path.removesuffix('.py').replace('/', '.') for path
-                   in fnmatch.filter(sources, 'heat/tests*/test*.py')]:
-        # Importing heat.tests.common picks oslo.service's backend, and Heat's
-        # test modules count on discovery having done that.
-        yield 'unit tests', ['-m', 'testtools.run', 'heat.tests.common',
-                             *modules]
+    if tests := _unit_tests(patch):
+        yield 'unit tests', tests
+
+
+def _unit_tests(patch: series.Patch, *options: str) -> list[str]:
+    paths = fnmatch.filter([*patch.files, *patch.diffs],
+                           'heat/tests*/test*.py')
+    if not paths:
+        return []
+    # Importing heat.tests.common picks oslo.service's backend, and Heat's
+    # test modules count on discovery having done that.
+    return ['-m', 'testtools.run', *options, 'heat.tests.common',
+            *(path.removesuffix('.py').replace('/', '.')
+              for path in sorted(paths))]
 
 
 def _message_fault(message: str) -> str | None:

@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 
 from heat.api.openstack.v1 import deployment_fields
+from heat.api.openstack.v1 import software_deployments
 from heat.common import exception
+from heat.common import policy
+from heat.tests.api.openstack_v1 import tools
 from heat.tests import common
 
 
@@ -28,3 +31,16 @@ class FieldsTest(common.HeatTestCase):
                      {'action': 'INIT', 'status': 'COMPLETE'},
                      {'input_values': [], 'status': None, 'action': ''}):
             self.assertIsNone(deployment_fields.check(body))
+
+
+class ControllerTest(tools.ControllerTest, common.HeatTestCase):
+    def test_create_and_update_check_them(self):
+        self.patchobject(policy.Enforcer, 'enforce')
+        api = software_deployments.SoftwareDeploymentController({})
+        req = self._post('/software_deployments', '{}')
+        api.rpc_client = None  # it must not be reached
+        self.assertRaises(exception.Invalid, api.create, req,
+                          tenant_id=self.tenant, body={})
+        self.assertRaises(exception.Invalid, api.update, req,
+                          tenant_id=self.tenant, deployment_id='an-id',
+                          body={'status': 'BANANA'})

@@ -1,16 +1,29 @@
 # SPDX-License-Identifier: Apache-2.0
 
+import fixtures
 from oslo_config import cfg
 from oslo_upgradecheck import upgradecheck
 
 from heat.cmd import guest_checks
+from heat.cmd import status
 from heat.tests import common
 
 
 class GuestChecksTest(common.HeatTestCase):
-    def test_each_mistake_is_named(self):
+    def setUp(self):
+        super().setUp()
         self.mock_find_file.return_value = None
         cfg.CONF([], project='heat', default_config_files=[])
+
+    def test_the_command_warns(self):
+        output = self.useFixture(fixtures.StringStream('stdout')).stream
+        with fixtures.MonkeyPatch('sys.stdout', output):
+            self.assertEqual(upgradecheck.Code.WARNING,
+                             status.Checks().check())
+        output.seek(0)
+        self.assertIn('ec2authtoken', output.read())
+
+    def test_each_mistake_is_named(self):
         self.assertIn('[ec2authtoken]', guest_checks.check(None).details)
         cfg.CONF.set_override('auth_type', 'password', 'ec2authtoken')
         cfg.CONF.set_override('enabled', False, 'capability_urls')

@@ -1,38 +1,28 @@
 # SPDX-License-Identifier: Apache-2.0
 
 from heat.engine import scheduler
-from heat.tests.deployments import base
-from heat.tests import utils
+from heat.tests.deployments import waiting
 
 
-class UnpublishedTest(base.EngineTest):
+class UnpublishedTest(waiting.WaitingTest):
     """An engine dies between storing a run and publishing it."""
 
     scenarios = [(name, {'transport': name})
                  for name in ('URL_SIGNAL', 'NO_SIGNAL')]
 
     def test_the_next_update_publishes_that_run(self):
-        server = self.make_server()
-        stack = utils.parse_stack({
-            'heat_template_version': 'wallaby',
-            'resources': {'run': {
-                'type': 'OS::Heat::SoftwareDeployment',
-                'properties': {'server': server.resource_id,
-                               'signal_transport': self.transport}}}})
-        run, direct = stack['run'], self.engine.software_config
-        for name in ('create_software_config', 'show_software_config',
-                     'create_software_deployment', 'show_software_deployment'):
-            self.patchobject(run.rpc_client(), name,
-                             side_effect=getattr(direct, name))
-        self.patchobject(direct, '_push_metadata_software_deployments',
+        run = self.define(signal_transport=self.transport)
+        self.patchobject(self.engine.software_config,
+                         '_push_metadata_software_deployments',
                          side_effect=OSError('killed'))
-        stack.create()
-        self.assertEqual(('FAILED', []), (run.status, self.published(server)))
+        run.stack.create()
+        self.assertEqual(('FAILED', []),
+                         (run.status, self.published(self.server)))
 
         update = scheduler.TaskRunner(run.update, run.t)
         update.start()
         self.patchobject(run, '_handle_cancel')
         self.addCleanup(update.cancel)
         update.step()
-        self.assertEqual([self.stored({'id': run.resource_id}).config_id],
-                         self.published(server))
+        self.assertEqual([self.row(run).config_id],
+                         self.published(self.server))

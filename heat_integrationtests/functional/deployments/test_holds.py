@@ -146,7 +146,7 @@ class ServerTest(HoldsTest):
         stack, _host = self.created(actions=stacks.ALL)
         self.update(stack, base.template(
             server=base.server(no_new_deployments=True)))
-        self.settle(stack, 'UPDATE_COMPLETE', timeout=20)
+        self.settle(stack, 'UPDATE_COMPLETE')
 
     def test_the_api(self):
         host = self.new_server()

@@ -59,7 +59,7 @@ class RightRunTest(stacks.StacksTest):
         run = self.take(self.guest(stack), 'CREATE', 1)
         self.expect(204, self.api.delete(self.deployment_of(stack)))
         self.expect(404, run.signal())
-        self.settle(stack, 'CREATE_FAILED', timeout=20)
+        self.settle(stack, 'CREATE_FAILED')
 
 
 class TypesTest(stacks.StacksTest):

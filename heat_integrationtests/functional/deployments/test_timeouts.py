@@ -18,7 +18,7 @@ class TimeoutsTest(stacks.StacksTest):
     def test_delivery(self):
         stack = self.create(self.body(delivery_timeout=2))
         host = self.guest(stack)
-        reason = self.settle(stack, 'CREATE_FAILED', timeout=25)
+        reason = self.settle(stack, 'CREATE_FAILED')
         self.assertIn(f'(delivery_timeout: 2 s). Server {host.id}', reason)
         self.assertExplained(stack, host, 'has never polled')
 

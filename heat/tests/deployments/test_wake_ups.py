@@ -64,9 +64,9 @@ class WakeUpsTest(base.EngineTest):
     def watched_nested_stack(self, convergence):
         empty = {'heat_template_version': 'wallaby'}
         parent = utils.parse_stack(empty)
-        nested = parser.Stack(self.ctx, 'nested', template.Template(empty),
-                              owner_id=parent.id, parent_resource='group',
-                              convergence=convergence)
+        nested = parser.Stack(self.ctx, f'in-{parent.id}',
+                              template.Template(empty), owner_id=parent.id,
+                              parent_resource='group', convergence=convergence)
         nested.store()
         watch = watches.Watch([(parent.id, 'group')], 3600).__enter__()
         self.addCleanup(watch.__exit__)
@@ -79,6 +79,17 @@ class WakeUpsTest(base.EngineTest):
         bare = parser.Stack.load(self.ctx, nested.id, load_template=False)
         bare.state_set(bare.CREATE, bare.FAILED, 'cancelled')
         self.assertTrue(watch.due())
+
+    def test_the_parent_is_woken_after_the_purge(self):
+        for end in (parser.Stack.mark_complete,
+                    lambda stack: stack.mark_failed('It broke')):
+            nested, watch = self.watched_nested_stack(convergence=True)
+            purge = self.patchobject(
+                nested, 'purge_db',
+                side_effect=lambda: self.assertFalse(watch.due()))
+            end(nested)
+            purge.assert_called_once_with()
+            self.assertTrue(watch.due())
 
     def test_a_legacy_update_wakes_the_parent_as_it_unlocks(self):
         nested, watch = self.watched_nested_stack(convergence=False)

@@ -16,6 +16,8 @@ from tools.benchmark import templates
 
 _Request = abc.Callable[[], object]
 _WARM_UP = 3
+# Seconds in which each of our waiters makes that many, by default.
+_TWO_SLOW_CHECKS = 120
 
 
 def _cost(rig: rigs.Rig, name: str, size: int,
@@ -160,15 +162,23 @@ def _waiting(rig: rigs.Rig) -> list[str]:
     return runs()
 
 
-def wait(rig: rigs.Rig) -> figures.Figures:
-    """Count all CPU time, including what an idle cloud would use."""
-    rig.fixture(_waiting)
-    with rig.profiling('wait'), rig.cloud.metering() as usage:
-        # Longer, so as to take in checks that are made only now and then.
-        time.sleep(6 * rig.sizes.seconds)
-    return {'wait': figures.Figure(
-        usage.cpu_ms / usage.seconds, rig.sizes.waiting,
+def _cost_of_a_second(rig: rigs.Rig, name: str, size: int,
+                      seconds: float) -> figures.Figures:
+    with rig.profiling(name), rig.cloud.metering() as usage:
+        time.sleep(seconds)
+    return {name: figures.Figure(
+        usage.cpu_ms / usage.seconds, size,
         [calls / usage.seconds for calls in usage.calls])}
+
+
+def wait(rig: rigs.Rig) -> figures.Figures:
+    """Count all CPU time, including what the idle cloud uses."""
+    seconds = 4 * rig.sizes.seconds
+    rig.cloud.settle()
+    idle = _cost_of_a_second(rig, 'idle', 0, seconds)
+    rig.fixture(_waiting)
+    return idle | _cost_of_a_second(rig, 'wait', rig.sizes.waiting,
+                                    seconds if rig.stock else _TWO_SLOW_CHECKS)
 
 
 def signal(rig: rigs.Rig) -> figures.Figures:

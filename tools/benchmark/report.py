@@ -28,6 +28,7 @@ class _Row:
 _ROWS = (
     _Row('floor-select', 'Floor: one SELECT, CPU ms'),
     _Row('floor-rpc', 'Floor: one RPC, CPU ms'),
+    _Row('idle', 'Floor: an idle cloud, CPU ms each second'),
     _Row('poll-one', 'POLL_URL poll, stack of {}, CPU ms', less=5),
     _Row('poll-large', 'POLL_URL poll, stack of {}, CPU ms', less=10),
     _Row('poll-large', '  against the RPC floor', within=(1.5, 'floor-rpc')),

@@ -101,14 +101,15 @@ class NestedStackTest(common.HeatTestCase):
         task.start()
         self.assertFalse(any(task.step() for _step in range(5)))
         status.return_value = ('CREATE', 'COMPLETE', '', None)
-        return stack, task
+        return stack, task, status
 
     def test_a_busy_one_is_read_only_on_news(self):
-        stack, task = self.waiting(convergence=True)
+        stack, task, status = self.waiting(convergence=True)
+        self.assertEqual(1, status.call_count)
         self.assertFalse(task.step())
         watches.ring((stack.id, 'group'))
         self.assertTrue(task.step())
 
     def test_the_legacy_engine_needs_no_news(self):
-        _stack, task = self.waiting(convergence=False)
+        _stack, task, _status = self.waiting(convergence=False)
         self.assertTrue(task.step())

@@ -16,7 +16,7 @@ from tools.benchmark import templates
 
 _Request = abc.Callable[[], object]
 _WARM_UP = 3
-# Seconds in which each of our waiters makes that many, by default.
+# Twice the default wait_check_interval, so that slow checks are counted.
 _TWO_SLOW_CHECKS = 120
 
 

@@ -14,9 +14,9 @@ from heat.engine.deployments import outdated
 from heat.engine.deployments import runs
 from heat.engine.deployments import signals
 from heat.engine import generations
-from heat.engine import handle_signals
 from heat.engine.resources.openstack.heat import software_deployment
 from heat.engine.resources import wait_condition
+from heat.engine.wait_conditions import handle_signals
 from heat.rpc import namespaces
 
 # A resource shows as in progress a moment before its deployment exists.

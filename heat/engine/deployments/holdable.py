@@ -11,7 +11,7 @@ from heat.engine import attributes
 from heat.engine.deployments import debts
 from heat.engine.deployments import holds
 from heat.engine.deployments import owed_runs
-from heat.engine import waiter
+from heat.engine.waiting import waiter
 
 DEFERRED = 'deploy_deferred'
 HELD = 'deploy_held'

@@ -15,7 +15,7 @@ from heat.engine.deployments import runs
 from heat.engine import properties
 from heat.engine import resource
 from heat.engine import support
-from heat.engine import waiter
+from heat.engine.waiting import waiter
 
 PROPERTY = 'no_new_deployments'
 SUPPORT = support.SupportStatus(version='28.0.0')

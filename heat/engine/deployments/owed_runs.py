@@ -11,9 +11,9 @@ from heat.db import generations as db_generations
 from heat.engine.deployments import debts
 from heat.engine.deployments import runs
 from heat.engine import service_software_config
-from heat.engine import takeover
-from heat.engine import waiter
-from heat.engine import wake_ups
+from heat.engine.waiting import takeover
+from heat.engine.waiting import waiter
+from heat.engine.waiting import wake_ups
 from heat.objects import stack as stack_objects
 from heat.rpc import api as rpc_api
 

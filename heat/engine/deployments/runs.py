@@ -16,7 +16,7 @@ from heat.db import api as db_api
 from heat.db import runs as db_runs
 from heat.engine.deployments import outcome
 from heat.engine.deployments import reasons
-from heat.engine import wake_ups
+from heat.engine.waiting import wake_ups
 from heat.rpc import api as rpc_api
 
 # How the reason starts when Heat gives up on a run. A request to fail a

@@ -11,7 +11,7 @@ from heat.common import context
 from heat.common import signal_body
 from heat.db import handle_rows
 from heat.engine import generations
-from heat.engine import handle_signals
+from heat.engine.wait_conditions import handle_signals
 from heat.rpc import namespaces
 
 KIND = 'handle_signals'

@@ -5,7 +5,7 @@
 import datetime
 from typing import Any
 
-from heat.engine import takeover
+from heat.engine.waiting import takeover
 
 # Nothing announces a signal on these: the condition's check fetches it.
 POLLED = ('TEMP_URL_SIGNAL', 'ZAQAR_SIGNAL', 'NO_SIGNAL')

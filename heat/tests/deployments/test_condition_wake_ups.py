@@ -6,8 +6,8 @@ from oslo_utils import timeutils
 
 from heat.common import exception
 from heat.engine import scheduler
-from heat.engine import wake_ups
-from heat.engine import watches
+from heat.engine.waiting import wake_ups
+from heat.engine.waiting import watches
 from heat.tests.deployments import waits
 
 

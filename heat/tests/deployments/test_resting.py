@@ -7,8 +7,8 @@ from unittest import mock
 
 from heat.engine import scheduler
 from heat.engine import service
-from heat.engine import watches
-from heat.engine import workload
+from heat.engine.waiting import watches
+from heat.engine.waiting import workload
 from heat.objects import stack as stack_objects
 from heat.tests import common
 from heat.tests import utils

@@ -4,7 +4,7 @@ from oslo_config import cfg
 import oslo_messaging
 
 from heat.engine import scheduler
-from heat.engine import start_pace
+from heat.engine.waiting import start_pace
 from heat.rpc import namespaces
 from heat.tests.deployments import base
 from heat.tests import utils

@@ -4,8 +4,8 @@ import json
 
 from heat.common import exception
 from heat.db import api as db_api
-from heat.engine import takeover
-from heat.engine import watches
+from heat.engine.waiting import takeover
+from heat.engine.waiting import watches
 from heat.tests.deployments import waiting
 
 

@@ -4,13 +4,13 @@ from concurrent import futures
 import threading
 
 from heat.db import api as db_api
-from heat.engine import parking
 from heat.engine import scheduler
 from heat.engine import service
 from heat.engine import stack as parser
 from heat.engine import template
-from heat.engine import wake_ups
-from heat.engine import watches
+from heat.engine.waiting import parking
+from heat.engine.waiting import wake_ups
+from heat.engine.waiting import watches
 from heat.rpc import namespaces
 from heat.tests.deployments import base
 from heat.tests import utils

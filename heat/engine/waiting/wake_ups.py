@@ -11,7 +11,7 @@ from oslo_log import log as logging
 
 from heat.common import context
 from heat.db import lock_holders
-from heat.engine import watches
+from heat.engine.waiting import watches
 from heat.rpc import api as rpc_api
 from heat.rpc import namespaces
 

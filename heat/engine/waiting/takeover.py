@@ -8,8 +8,8 @@ from typing import Any
 
 from heat.common import exception
 from heat.engine import check_resource
-from heat.engine import waiter
-from heat.engine import wake_ups
+from heat.engine.waiting import waiter
+from heat.engine.waiting import wake_ups
 from heat.objects import resource as resource_objects
 from heat.objects import stack as stack_objects
 

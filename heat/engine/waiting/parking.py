@@ -11,8 +11,8 @@ from typing import Any
 from osprofiler import profiler
 
 from heat.engine import scheduler
-from heat.engine import watches
-from heat.engine import workload
+from heat.engine.waiting import watches
+from heat.engine.waiting import workload
 
 _NAME = 'parkable'
 

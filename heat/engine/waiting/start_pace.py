@@ -12,7 +12,7 @@ import oslo_messaging
 
 from heat.common import context
 from heat.engine import scheduler
-from heat.engine import workload
+from heat.engine.waiting import workload
 from heat.rpc import namespaces
 from heat.rpc import worker_api
 

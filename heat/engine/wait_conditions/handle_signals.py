@@ -12,7 +12,7 @@ from heat.engine.deployments import outcome
 from heat.engine import function
 from heat.engine import stack as parser
 from heat.engine import stk_defn
-from heat.engine import wake_ups
+from heat.engine.waiting import wake_ups
 
 _REFRESH_ATTEMPTS = 5
 

@@ -12,7 +12,7 @@ import random
 import threading
 import time
 
-from heat.engine import workload
+from heat.engine.waiting import workload
 
 # A stack's ID, and the name of a resource.
 Subject = tuple[str, str]

@@ -10,7 +10,7 @@ from oslo_config import cfg
 
 from heat.engine import resource
 from heat.engine import scheduler
-from heat.engine import watches
+from heat.engine.waiting import watches
 
 cfg.CONF.import_opt('wait_check_interval', 'heat.common.config')
 

@@ -27,6 +27,14 @@ class ListingTest(base.DeploymentsTest):
         self.assertEqual({path.rpartition('/')[2] for path in failed},
                          {*first, *rest})
 
+    def test_a_status_of_the_callers_own(self):
+        self.server = str(uuid.uuid4())
+        self.new_deployment(server_id=self.server, status='COMPLETE')
+        path = self.new_deployment(server_id=self.server, status='QUEUED')
+        queued = path.rpartition('/')[2]
+        self.assertEqual([queued], self.listed(status='QUEUED'))
+        self.assertEqual([], self.listed(status='QUEUED', marker=queued))
+
     def test_refusals(self):
         for params in ({'status': 'BANANA'}, {'limit': '-1'}, {'limit': 'x'},
                        {'marker': str(uuid.uuid4())}):

@@ -10,7 +10,7 @@ import jsonschema
 from heat.common import exception
 from heat.common.i18n import _
 
-_STATUSES = ('IN_PROGRESS', 'COMPLETE', 'FAILED')
+STATUSES = ('IN_PROGRESS', 'COMPLETE', 'FAILED')
 _ACTIONS = ('INIT', 'CREATE', 'UPDATE', 'DELETE', 'SUSPEND', 'RESUME',
             'ROLLBACK', 'ADOPT', 'SNAPSHOT', 'CHECK', 'RESTORE')
 
@@ -22,21 +22,35 @@ def one_of(values: abc.Sequence[str]) -> Rule:
     return {'enum': list(values)}, _('one of %s') % ', '.join(values)
 
 
+def _storable(length: int) -> str:
+    """Match what fits a column: no NUL, and no half of a surrogate pair."""
+    return r'^[^\x00\ud800-\udfff]{1,%d}\Z' % length
+
+
 def _identifier(length: int) -> Rule:
-    return ({'type': 'string', 'pattern': r'^[ -\ud7ff]{1,%d}\Z' % length},
+    return ({'type': 'string', 'pattern': _storable(length)},
             _('an ID of at most %d characters') % length)
 
 
 _MAP: Rule = {'type': 'object'}, _('a map')
+_WORD: Rule = ({'type': ['string', 'number', 'boolean'],
+                'pattern': _storable(255)},
+               _('text of at most 255 characters'))
 _ACTION, _ACTION_TEXT = one_of(_ACTIONS)
 
 RULES: dict[str, Rule] = {
     'config_id': _identifier(255),
     'server_id': _identifier(36),
     'stack_user_project_id': _identifier(64),
-    'input_values': _MAP,
     'output_values': _MAP,
-    'status': one_of(_STATUSES),
+    'status': _WORD,
+    'action': _WORD,
+}
+# With a signal_transport Heat starts a run, and so acts on these fields.
+# Without one it only keeps them for the caller.
+_RUN_RULES: dict[str, Rule] = {
+    'input_values': _MAP,
+    'status': one_of(STATUSES),
     # heat-tempest-plugin's interoperability tests send ACTION0 and ACTION1.
     'action': ({'anyOf': [_ACTION, {'type': 'string',
                                     'pattern': r'^ACTION[0-9]{1,9}\Z'}]},
@@ -44,8 +58,8 @@ RULES: dict[str, Rule] = {
 }
 
 
-def check(body: abc.Mapping[str, Any], required: abc.Collection[str] = (),
-          rules: abc.Mapping[str, Rule] = RULES) -> None:
+def check(body: abc.Mapping[str, Any], rules: abc.Mapping[str, Rule],
+          required: abc.Collection[str] = ()) -> None:
     for field, (schema, expected) in rules.items():
         value = body.get(field)
         # Clients send an empty value for a field that they leave unset.
@@ -55,3 +69,18 @@ def check(body: abc.Mapping[str, Any], required: abc.Collection[str] = (),
             raise exception.Invalid(
                 reason=_('"%(field)s" must be %(expected)s.')
                 % {'field': field, 'expected': expected})
+
+
+def _rules(body: abc.Mapping[str, Any],
+           ignored: abc.Container[str]) -> dict[str, Rule]:
+    rules = {**RULES, **_RUN_RULES} if body.get('signal_transport') else RULES
+    return {field: rules[field] for field in rules if field not in ignored}
+
+
+def check_create(body: abc.Mapping[str, Any]) -> None:
+    check(body, _rules(body, ignored=['output_values']),
+          required=['config_id', 'server_id'])
+
+
+def check_update(body: abc.Mapping[str, Any]) -> None:
+    check(body, _rules(body, ignored=['server_id', 'stack_user_project_id']))

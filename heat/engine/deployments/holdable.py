@@ -19,7 +19,7 @@ SERVER_ID = 'deploy_server_id'
 
 
 def attribute(description: str, kind: str) -> Any:
-    return attributes.Schema(description, type=kind,
+    return attributes.Schema(description, type=kind, named_only=True,
                              cache_mode=attributes.Schema.CACHE_NONE,
                              support_status=holds.SUPPORT)
 

@@ -28,6 +28,13 @@ class RefsTest(common.HeatTestCase):
         self.assertEqual({'a': 'id-a', 'b': 'id-b'},
                          self.group.FnGetAtt('refs_map'))
 
+    def test_get_attr_with_no_name_gives_what_it_did(self):
+        stack = utils.parse_stack(waits.template(
+            group={'type': self.kind},
+            every={'type': 'OS::Heat::Value',
+                   'properties': {'value': {'get_attr': ['group']}}}))
+        self.assertEqual({'InstanceList'}, stack['group'].referenced_attrs())
+
     def test_nested_stack_from_before_it_had_outputs(self):
         self.patchobject(self.group, 'get_output',
                          side_effect=exception.NotFound)

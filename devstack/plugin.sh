@@ -3,7 +3,7 @@
 # shellcheck shell=bash
 
 # devstack sources this in each phase, after Heat's plugin has defined
-# is_heat_enabled, HEAT_DIR, HEAT_CONF and HEAT_API_HOST.
+# is_heat_enabled and the HEAT_* variables that are not in our settings.
 
 function patch_heat_for_signals {
     (
@@ -22,6 +22,15 @@ function configure_heat_signals {
     iniset "$HEAT_CONF" capability_urls api_url \
         "${HEAT_SIGNALS_API_URL:-http://$HEAT_API_HOST/heat-api/v1}"
     iniset "$HEAT_CONF" capability_urls enabled "$HEAT_SIGNALS_CAPABILITY_URLS"
+}
+
+function keep_tokens_out_of_web_logs {
+    local advice=$HEAT_SIGNALS_DIR/doc/source/deployments/examples
+    iniset "$HEAT_API_UWSGI_CONF" uwsgi ini "$advice/uwsgi-logs.ini"
+    iniset "$HEAT_CFN_API_UWSGI_CONF" uwsgi ini "$advice/uwsgi-logs.ini"
+    sudo cp "$advice/apache-logs.conf" "$(apache_site_config_for heat-signals)"
+    enable_apache_site heat-signals
+    restart_apache_server
 }
 
 function configure_tempest_for_heat_signals {
@@ -45,6 +54,7 @@ if is_heat_enabled && [[ "$1" == stack ]]; then
         post-config)
             echo_summary "Configuring heat-signals"
             configure_heat_signals
+            keep_tokens_out_of_web_logs
             ;;
         test-config)
             if is_service_enabled tempest; then
@@ -52,4 +62,6 @@ if is_heat_enabled && [[ "$1" == stack ]]; then
             fi
             ;;
     esac
+elif is_heat_enabled && [[ "$1" == clean ]]; then
+    disable_apache_site heat-signals
 fi

@@ -20,6 +20,7 @@ from heat_sandbox import configs
 from heat_sandbox import settings
 from tools.patchset import tree
 from tools import services
+from tools import web_server
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 TREE = ROOT / 'build/tree'
@@ -34,6 +35,9 @@ _FUNCTIONAL: settings.Sections = {'DEFAULT': {
 # The functional tests whose path differs on the legacy engine.
 _BY_ENGINE = ('(test_holds|test_retries|test_random_walk|test_timeouts|'
               'test_wait|test_poll_url|RightRunTest|ReplacedServerTest)')
+# A few that between them lock, page, compare times and store odd text.
+_ON_POSTGRESQL = ('(test_stored_text|test_reasons|test_listing|test_two_runs|'
+                  'test_diagnosis|test_regrow|test_a_release_runs_once)')
 
 
 class Runner:
@@ -168,6 +172,25 @@ def _services(run: Runner) -> None:
         run.stestr('outages', ROOT, 'tests/outages', 1, **variables(cloud))
 
 
+def _postgresql(run: Runner) -> None:
+    with services.provisioned(database=services.postgresql) as options:
+        with running('postgresql', options, _FUNCTIONAL) as cloud:
+            run.stestr('postgresql: functional tests', TREE,
+                       'heat_integrationtests/functional/deployments',
+                       _WAITING_WORKERS // 2, only=_ON_POSTGRESQL,
+                       **variables(cloud))
+
+
+def _web(run: Runner) -> None:
+    # As in devstack. It gives Heat's own logs every chance to show a token.
+    verbose = {'DEFAULT': {'debug': True, **NO_SLOW_CHECK}}
+    with services.provisioned(engines=1) as options:
+        with running('web', options, verbose) as cloud:
+            with web_server.serving(cloud):
+                run.stestr('uWSGI behind Apache', ROOT, 'tests/web',
+                           _WAITING_WORKERS // 3, **variables(cloud))
+
+
 def _nova(run: Runner) -> None:
     for name, legacy in (('nova-convergence', False), ('nova-legacy', True)):
         with services.provisioned() as options:
@@ -180,7 +203,8 @@ def _nova(run: Runner) -> None:
 
 
 _SUITES = {'lint': _lint, 'unit': _unit, 'tools': _tools, 'docs': _docs,
-           'embedded': _embedded, 'services': _services, 'nova': _nova}
+           'embedded': _embedded, 'services': _services, 'nova': _nova,
+           'postgres': _postgresql, 'web': _web}
 
 
 def main() -> None:

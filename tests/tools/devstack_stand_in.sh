@@ -14,6 +14,11 @@ function echo_summary { echo "$*"; }
 function get_python_exec_prefix { :; }
 function is_service_enabled { [[ ",$ENABLED_SERVICES," == *",$1,"* ]]; }
 function pip_install { echo "pip installs $*"; }
+function sudo { "$@"; }
+function apache_site_config_for { echo "$DEST/$1.conf"; }
+function enable_apache_site { echo "Apache enables $1"; }
+function disable_apache_site { echo "Apache disables $1"; }
+function restart_apache_server { echo "Apache restarts"; }
 
 function trueorfalse {
     case "${!2}" in

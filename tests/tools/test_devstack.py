@@ -27,6 +27,7 @@ class PluginTest(base.TestCase):
                         self.heat / 'devstack')
         self.ini = self.scratch / 'ini'
         self.ini.mkdir()
+        self.advice = self.plugin / 'doc/source/deployments/examples'
 
     def clone_heat(self):
         shutil.copytree(pinned.HEAT.unpacked(), self.heat, dirs_exist_ok=True,
@@ -42,9 +43,9 @@ class PluginTest(base.TestCase):
             'SERVICE_HOST': 'cloud.invalid', 'TEMPEST_CONFIG': 'tempest.conf',
             'GIT_AUTHOR_NAME': '', 'GIT_COMMITTER_NAME': '', **local_conf})
 
-    def options(self):
+    def options(self, files='*.conf'):
         return {path.name: path.read_text().strip()
-                for path in self.ini.iterdir()}
+                for path in self.ini.glob(f'{files}.*')}
 
     def test_stack_twice(self):
         self.clone_heat()
@@ -88,6 +89,16 @@ class PluginTest(base.TestCase):
             'heat.conf.capability_urls.enabled': 'False',
             'tempest.conf.heat_plugin.convergence_engine_enabled': 'false',
         }, self.options())
+
+    def test_web_servers_take_the_advised_log_settings(self):
+        self.assertIn('Apache enables heat-signals\nApache restarts\n',
+                      self.devstack('stack post-config'))
+        self.assertEqual((self.advice / 'apache-logs.conf').read_text(),
+                         (self.scratch / 'heat-signals.conf').read_text())
+        self.assertEqual({
+            f'{api}-uwsgi.ini.uwsgi.ini': str(self.advice / 'uwsgi-logs.ini')
+            for api in ('heat-api', 'heat-api-cfn')}, self.options('*.ini'))
+        self.assertIn('Apache disables heat-signals', self.devstack('clean'))
 
     def test_without_tempest(self):
         self.devstack('stack test-config', ENABLED_SERVICES='h-api')

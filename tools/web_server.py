@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""A sandbox's APIs on uWSGI behind Apache, laid out as devstack does.
+
+It takes Debian's apache2-bin, uwsgi-core and uwsgi-plugin-python3, which
+start no service. The plugin's Python must be of the same version as this one.
+"""
+
+from collections import abc
+import contextlib
+import pathlib
+import sys
+import sysconfig
+import tempfile
+
+import requests
+import tenacity
+
+from heat_sandbox import cloud as sandbox_cloud
+from heat_sandbox import processes
+from heat_sandbox import settings
+
+_ROOT = pathlib.Path(__file__).resolve().parents[1]
+# What the manual advises is what is tested.
+_ADVICE = _ROOT / 'doc/source/deployments/examples'
+_APACHE = pathlib.Path('/usr/sbin/apache2')
+_UWSGI = pathlib.Path('/usr/bin/uwsgi_python{}{}'.format(*sys.version_info))
+# Each API's module, its type in the catalog, and the end of its URL there.
+_APIS = {
+    'heat-api': ('heat.wsgi.api', 'orchestration', 'v1/%(project_id)s'),
+    'heat-api-cfn': ('heat.wsgi.cfn', 'cloudformation', 'v1')}
+
+
+@contextlib.contextmanager
+def serving(cloud: sandbox_cloud.Cloud) -> abc.Iterator[None]:
+    """Put the web server in the place of a running cloud's own."""
+    for program in (_APACHE, _UWSGI):
+        if not program.exists():
+            raise settings.SandboxError(
+                f'{program} is missing. Install apache2-bin, uwsgi-core and '
+                f'uwsgi-plugin-python3.')
+    cloud.process('heat-api').stop()
+    # Apache's workers give up root, and could not enter the cloud's folder.
+    with tempfile.TemporaryDirectory() as scratch:
+        sockets = pathlib.Path(scratch)
+        sockets.chmod(0o755)
+        for api in _APIS:
+            _start_uwsgi(cloud, api, sockets)
+        _start_apache(cloud, sockets)
+        _update_catalog(cloud)
+        for api in _APIS:
+            _wait_for(f'{cloud.settings.url("heat-api")}/{api}/')
+        yield
+
+
+def _start_uwsgi(cloud: sandbox_cloud.Cloud, api: str,
+                 sockets: pathlib.Path) -> None:
+    folder = cloud.folder
+    ini = folder / f'{api}-uwsgi.ini'
+    ini.write_text(f"""\
+[uwsgi]
+module = {_APIS[api][0]}:application
+socket = {sockets}/{api}
+chmod-socket = 666
+master = true
+processes = 1
+threads = 4
+lazy-apps = true
+thunder-lock = true
+buffer-size = 65535
+add-header = Connection: close
+pythonpath = {sysconfig.get_path('purelib')}
+pythonpath = {_ROOT}/build/tree
+pyargv = --config-file {folder}/heat.conf --config-dir {folder}/heat.conf.d
+ini = {_ADVICE}/uwsgi-logs.ini
+""")
+    cloud.process(f'uwsgi-{api}').start([_UWSGI, '--ini', ini],
+                                        processes.environment())
+
+
+def _start_apache(cloud: sandbox_cloud.Cloud, sockets: pathlib.Path) -> None:
+    lines = [
+        *(f'LoadModule {name}_module /usr/lib/apache2/modules/mod_{name}.so'
+          for name in ('mpm_event', 'authz_core', 'proxy', 'proxy_uwsgi')),
+        f'Listen {settings.HOST}:{cloud.settings.ports["heat-api"]}',
+        f'ServerName {settings.HOST}',
+        'User nobody',
+        'Group nogroup',
+        f'DefaultRuntimeDir {sockets}',
+        f'PidFile {sockets}/apache.pid',
+        'ErrorLog logs/apache-error.log',
+        'LogLevel info',
+        # As in a distribution's own file, which the advice must override.
+        *(line for name in ('common', 'combined', 'vhost_combined')
+          for line in (f'LogFormat "%r" {name}',
+                       f'CustomLog logs/apache-{name}.log {name}')),
+        f'Include {_ADVICE}/apache-logs.conf',
+        *(f'ProxyPass /{api} unix:{sockets}/{api}|uwsgi://uwsgi-uds-{api} '
+          f'retry=0 acquire=1' for api in _APIS)]
+    (cloud.folder / 'apache.conf').write_text('\n'.join(lines) + '\n')
+    cloud.process('apache').start(
+        [_APACHE, '-d', cloud.folder, '-f', 'apache.conf', '-DFOREGROUND'],
+        processes.environment())
+
+
+def _update_catalog(cloud: sandbox_cloud.Cloud) -> None:
+    admin = cloud.session('admin')
+    keystone = f'{cloud.settings.url("keystone")}/v3'
+    for api, (_, kind, path) in _APIS.items():
+        [service] = admin.get(f'{keystone}/services',
+                              params={'type': kind}).json()['services']
+        [endpoint] = admin.get(f'{keystone}/endpoints', params={
+            'service_id': service['id']}).json()['endpoints']
+        admin.patch(f'{keystone}/endpoints/{endpoint["id"]}', json={
+            'endpoint': {
+                'url': f'{cloud.settings.url("heat-api")}/{api}/{path}'}})
+
+
+@tenacity.retry(stop=tenacity.stop_after_delay(120), reraise=True,
+                wait=tenacity.wait_fixed(0.2))
+def _wait_for(url: str) -> None:
+    with requests.Session() as direct:
+        direct.trust_env = False  # a proxy could not reach our loopback
+        direct.get(url, timeout=120).raise_for_status()

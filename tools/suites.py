@@ -34,7 +34,8 @@ _FUNCTIONAL: settings.Sections = {'DEFAULT': {
     'default_software_config_transport': 'POLL_URL', **NO_SLOW_CHECK}}
 # The functional tests whose path differs on the legacy engine.
 _BY_ENGINE = ('(test_holds|test_retries|test_random_walk|test_timeouts|'
-              'test_wait|test_poll_url|RightRunTest|ReplacedServerTest)')
+              'test_wait|test_poll_url|RightRunTest|ReplacedServerTest|'
+              'NoServerTest|DeletedServerTest|InAStackTest)')
 # A few that between them lock, page, compare times and store odd text.
 _ON_POSTGRESQL = ('(test_stored_text|test_reasons|test_listing|test_two_runs|'
                   'test_diagnosis|test_regrow|test_a_release_runs_once)')

@@ -116,6 +116,10 @@ class DeploymentsTest(functional_base.FunctionalTestsBase):
         self._begin(stack, lambda: self.api.post(f'{stack}/actions',
                                                  json={action: None}))
 
+    def mark_unhealthy(self, stack, name):
+        self._request(lambda: self.api.patch(f'{stack}/resources/{name}',
+                                             json={'mark_unhealthy': True}))
+
     def delete(self, stack):
         self._request(lambda: self.api.delete(stack))
 
@@ -208,3 +212,8 @@ class DeploymentsTest(functional_base.FunctionalTestsBase):
     def deployment(self, path):
         return self.expect(200,
                            self.api.get(path)).json()['software_deployment']
+
+    def history(self, api=None, **filters):
+        """Return the runs on record, newest first."""
+        return self.expect(200, (api or self.api).get(
+            '/software_runs', params=filters)).json()['software_runs']

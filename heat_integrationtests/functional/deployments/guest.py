@@ -2,9 +2,11 @@
 
 """What the stock guest agents send, without running any script."""
 
+import functools
 import json
 from urllib import parse
 
+from keystoneauth1 import adapter
 from keystoneauth1.identity import v3
 from keystoneauth1 import session
 from keystoneclient.contrib.ec2 import utils as ec2_utils
@@ -43,7 +45,6 @@ class Guest:
         self._collector, = {'cfn', 'heat', 'request'}.intersection(
             os_collect_config['collectors'])
         self.settings = os_collect_config[self._collector]
-        self._session = None
 
     def poll(self):
         return getattr(self, f'_poll_{self._collector}')()
@@ -81,12 +82,16 @@ class Guest:
                             verify=self._verify)
 
     def _poll_heat(self):
-        if self._session is None:
-            login = {key: self.settings[key] for key in (
-                'auth_url', 'user_id', 'password', 'project_id')}
-            self._session = session.Session(v3.Password(**login),
-                                            verify=self._verify, timeout=120)
-        return self._session.get(
+        return self.api.get(
             '/stacks/{stack_id}/resources/{resource_name}/metadata'.format(
-                **self.settings),
-            endpoint_filter={'service_type': 'orchestration'}, raise_exc=False)
+                **self.settings))
+
+    @functools.cached_property
+    def api(self):
+        """Heat's API as the Keystone user of a POLL_SERVER_HEAT server."""
+        login = {key: self.settings[key] for key in (
+            'auth_url', 'user_id', 'password', 'project_id')}
+        return adapter.Adapter(
+            session.Session(v3.Password(**login), verify=self._verify,
+                            timeout=120),
+            service_type='orchestration', raise_exc=False)

@@ -2,6 +2,11 @@
 
 """A stack of servers and one deployment, which tests change and answer."""
 
+import contextlib
+
+from keystoneauth1 import exceptions
+import requests
+
 from heat_integrationtests.functional.deployments import base
 
 ALL = ['CREATE', 'UPDATE', 'DELETE']
@@ -65,6 +70,25 @@ class StacksTest(base.DeploymentsTest):
         run = self.take(host, action, version)
         self.expect(200, run.signal(code, deploy_stdout=f'ran {version}'))
         return run
+
+    def answer_all(self, stack, status, *hosts):
+        """Answer until the stack ends; return the actions of each server."""
+        ran = {host: [] for host in hosts}
+
+        def ended():
+            known = {run.id for run in self.answered}
+            for host in hosts:
+                # A server that has been deleted can no longer poll.
+                with contextlib.suppress(requests.HTTPError,
+                                         exceptions.ClientException):
+                    for run in host.runs():
+                        if run.id not in known:
+                            self.answered.append(run)
+                            ran[host].append(run.action)
+                            run.signal()
+            return self.show(stack)['stack_status'] == status
+        self.until(ended)
+        return list(ran.values())
 
     def assertNothingNew(self, host):
         self.assertEqual(set(), {run.id for run in host.runs()}

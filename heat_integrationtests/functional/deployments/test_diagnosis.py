@@ -3,6 +3,7 @@
 import time
 
 from heat_integrationtests.functional.deployments import base
+from heat_integrationtests.functional.deployments import stacks
 
 
 class DiagnosisTest(base.DeploymentsTest):
@@ -49,6 +50,49 @@ class DiagnosisTest(base.DeploymentsTest):
         self.assertEqual([], self.host.runs())
         self.assertIn('never polled', self.deployment(late)['status_reason'])
         self.assertEqual([], self.host.runs())
+
+
+class CausesTest(stacks.StacksTest):
+    def diagnosis(self, path):
+        return self.deployment(path)['diagnosis']
+
+    def test_an_operator_who_answers_is_named(self):
+        stack = self.create(self.body())
+        host = self.guest(stack)
+        self.take(host, 'CREATE', 1)
+        alone = self.new_deployment(server_id=host.id,
+                                    signal_transport='URL_SIGNAL')
+        for path, route in (
+                (self.deployment_of(stack), f'{stack}/resources/run'),
+                (alone, alone)):
+            self.expect(200, self.api.post(f'{route}/signal'))
+            found = self.diagnosis(path)
+            self.assertEqual('ANSWERED', found['code'])
+            self.assertIn(self.api.get_user_id(), found['message'])
+
+    def test_no_way_to_signal(self):
+        host = self.new_server()
+        path = self.new_deployment(server_id=host.id, status='IN_PROGRESS')
+        for _ in range(2):
+            host.runs()
+            found = self.diagnosis(path)
+            self.assertEqual('NO_WAY_TO_SIGNAL', found['code'])
+            self.assertNotIn('hook', found['message'])
+
+    def test_a_new_run_forgets_a_refused_signal(self):
+        stack = self.create(self.body())
+        host = self.guest(stack)
+        first = self.take(host, 'CREATE', 1)
+        alone = self.new_deployment(server_id=host.id,
+                                    signal_transport='URL_SIGNAL')
+        for path, run in ((alone, self.next_run(host, first)),
+                          (self.deployment_of(stack), first)):
+            self.expect(400, run.send('not JSON'))
+            self.assertEqual('SIGNAL_REFUSED', self.diagnosis(path)['code'])
+            for status in ('FAILED', 'IN_PROGRESS'):
+                self.expect(200, self.api.put(path, json={'status': status}))
+            self.assertIn(self.diagnosis(path)['code'],
+                          ('NOT_SERVED', 'SERVED'))
 
 
 class LimitsTest(base.DeploymentsTest):

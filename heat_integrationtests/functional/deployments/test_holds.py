@@ -109,6 +109,20 @@ class DeferralTest(HoldsTest):
         self.assertEqual('late', self.stdout(stack))
 
 
+class RemovedMemberTest(HoldsTest):
+    scenarios = [(on, {'flag_on': on}) for on in ('server', 'group')]
+
+    def test_released_and_removed_in_one_update(self):
+        def body(held, members):
+            return self.held(held, on=members, actions=stacks.ALL,
+                             kind='SoftwareDeploymentGroup')
+        stack, host = self.created(body(False, ['server']))
+        self.apply(stack, body(True, ['server']))
+        self.update(stack, body(False, []))
+        self.assertEqual([['DELETE']],
+                         self.answer_all(stack, 'UPDATE_COMPLETE', host))
+
+
 class ServerTest(HoldsTest):
     def test_rollback_of_a_hold_and_of_a_release(self):
         broken = {'broken': {'type': 'OS::Heat::TestResource',
@@ -271,6 +285,26 @@ class GroupTest(HoldsTest):
         self.assertEqual({'a', 'b'}, {self.answer_one(2), self.answer_one(2)})
         self.settle(self.stack, 'UPDATE_COMPLETE')
         self.assertEqual({}, self.waiting())
+
+    def test_a_failed_batch_leaves_the_rest_behind(self):
+        self.update(self.stack, self.fleet(2))
+        done = self.answer_one(2)
+        failing, = self.until(self.waiting).values()
+        self.answered.append(failing)
+        self.expect(200, failing.signal(1))
+        self.settle(self.stack, 'UPDATE_FAILED')
+        owed = {name: None if name == done else 'UPDATE' for name in 'abc'}
+        self.assertEqual(owed, self.deferred(self.stack))
+        members = self.nested(self.stack, 'run')
+        self.assertEqual(owed, {
+            name: self.attribute(members, name, 'deploy_deferred')
+            for name in 'abc'})
+
+        self.update(self.stack, self.fleet(2))
+        self.assertEqual(set('abc') - {done},
+                         {self.answer_one(2), self.answer_one(2)})
+        self.settle(self.stack, 'UPDATE_COMPLETE')
+        self.assertEqual(dict.fromkeys('abc'), self.deferred(self.stack))
 
     def test_rescue_in_the_middle_of_a_rolling_update(self):
         self.require_convergence()

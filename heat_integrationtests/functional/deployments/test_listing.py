@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 
+from concurrent import futures
+import time
 import uuid
 
 from heat_integrationtests.functional.deployments import base
@@ -34,6 +36,18 @@ class ListingTest(base.DeploymentsTest):
         queued = path.rpartition('/')[2]
         self.assertEqual([queued], self.listed(status='QUEUED'))
         self.assertEqual([], self.listed(status='QUEUED', marker=queued))
+
+    def test_while_runs_expire_and_are_deleted(self):
+        self.server, config_id = str(uuid.uuid4()), self.new_config()
+        paths = [self.new_deployment(server_id=self.server, timeout=2,
+                                     config_id=config_id,
+                                     signal_transport='URL_SIGNAL')
+                 for _ in range(12)]
+        time.sleep(3)
+        with futures.ThreadPoolExecutor(4) as pool:
+            deleted = pool.map(self.api.delete, reversed(paths))
+            self.until(lambda: not self.listed())
+        self.assertEqual({204}, {answer.status_code for answer in deleted})
 
     def test_refusals(self):
         for params in ({'status': 'BANANA'}, {'limit': '-1'}, {'limit': 'x'},

@@ -15,3 +15,38 @@ class OwnershipTest(base.DeploymentsTest):
         listed = self.api.get(f'/software_deployments/metadata/{host.id}')
         self.assertEqual([own['config_id']],
                          [c['id'] for c in listed.json()['metadata']])
+
+    def test_another_project_cannot_put_a_row_in_our_list(self):
+        host = self.new_server()
+        own = self.deployment(self.new_deployment(server_id=host.id))
+        foreign = self.new_deployment(
+            self.neighbour(), server_id=host.id,
+            stack_user_project_id=self.identity_client.project_id)
+        for params in ({}, {'server_id': host.id}):
+            listed = self.expect(200, self.api.get('/software_deployments',
+                                                   params=params))
+            self.assertEqual([own['id']], [
+                found['id'] for found in listed.json()['software_deployments']
+                if found['server_id'] == host.id])
+        self.expect(404, self.api.get(foreign))
+
+    def test_a_server_reads_only_its_own_scripts(self):
+        server = base.server(software_config_transport='POLL_SERVER_HEAT')
+        stack = self.create(base.template(
+            config={'type': 'OS::Heat::SoftwareConfig'}, a=server, b=server,
+            **{f'on_{name}': {
+                'type': 'OS::Heat::SoftwareDeployment',
+                'properties': {'config': {'get_resource': 'config'},
+                               'server': {'get_resource': name},
+                               'signal_transport': 'NO_SIGNAL'}}
+               for name in 'ab'}))
+        self.settle(stack, 'CREATE_COMPLETE')
+        host, other = self.guest(stack, 'a'), self.guest(stack, 'b')
+
+        own = self.expect(200, host.api.get(
+            f'/software_deployments/metadata/{host.id}'))
+        run, = host.runs()
+        self.assertEqual([run.id], [c['id'] for c in own.json()['metadata']])
+        for path in (f'/software_deployments/metadata/{other.id}',
+                     f'{stack}/resources/b/metadata'):
+            self.assertIn(host.api.get(path).status_code, (403, 404), path)

@@ -53,9 +53,11 @@ class RetryTest(stacks.StacksTest):
         self.until(lambda: host.poll().ok)  # its user was disabled
         self.answer(host, 'RESUME', 1, code=1)
         self.settle(stack, 'RESUME_FAILED')
-        self.update(stack, self.body(2, actions=actions))
-        self.answer(host, 'RESUME', 1)
-        self.answer(host, 'UPDATE', 2)
+        self.update(stack, self.body(2, {'config': stacks.config('mended')},
+                                     actions=actions))
+        for action in ('RESUME', 'UPDATE'):
+            self.assertEqual('mended',
+                             self.answer(host, action, 2).config['config'])
         self.settle(stack, 'UPDATE_COMPLETE')
 
     def test_a_failed_removal_that_is_taken_back(self):
@@ -120,6 +122,41 @@ class RetryTest(stacks.StacksTest):
             return not waiting
         self.until(answer_any)
         self.settle(stack, 'DELETE_COMPLETE')
+
+
+class HealthTest(stacks.StacksTest):
+    scenarios = [('single', {'on': 'server', 'kind': 'SoftwareDeployment'}),
+                 ('group', {'on': ['server'],
+                            'kind': 'SoftwareDeploymentGroup'})]
+
+    def version(self, number):
+        return self.body(number, on=self.on, kind=self.kind,
+                         actions=stacks.ALL)
+
+    def test_a_check_does_not_forgive_a_failed_run(self):
+        stack = self.create(self.version(1))
+        host = self.guest(stack)
+        for action, number in (('CREATE', 1), ('UPDATE', 2)):
+            if action == 'UPDATE':
+                self.update(stack, self.version(number))
+            self.answer(host, action, number, code=1)
+            self.settle(stack, f'{action}_FAILED')
+            self.act(stack, 'check')
+            self.until(lambda: self.show(stack)['stack_status']
+                       in ('CHECK_COMPLETE', 'CHECK_FAILED'))
+            self.update(stack, self.version(number))
+            self.assertEqual([[action]],
+                             self.answer_all(stack, 'UPDATE_COMPLETE', host))
+
+    def test_marked_unhealthy_the_server_ends_with_create(self):
+        stack, host = self.created(self.version(1))
+        if self.on == 'server':
+            self.mark_unhealthy(stack, 'run')
+        else:
+            self.mark_unhealthy(self.nested(stack, 'run'), 'server')
+        self.update(stack, self.version(1))
+        ran, = self.answer_all(stack, 'UPDATE_COMPLETE', host)
+        self.assertIn(ran, (['CREATE'], ['DELETE', 'CREATE']))
 
 
 class TakeoverTest(stacks.StacksTest):

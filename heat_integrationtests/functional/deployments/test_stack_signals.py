@@ -91,8 +91,7 @@ class ReplacedServerTest(stacks.StacksTest):
         body = self.body(1, {'server': base.server(
             software_config_transport=self.poll)}, actions=stacks.ALL)
         stack, old = self.created(body)
-        self.expect(200, self.api.patch(f'{stack}/resources/server',
-                                        json={'mark_unhealthy': True}))
+        self.mark_unhealthy(stack, 'server')
         self.update(stack, body)
         new = self.guest(stack, other_than=old)
         created = self.take(new, 'CREATE', 1)
@@ -102,6 +101,40 @@ class ReplacedServerTest(stacks.StacksTest):
         self.answer(old, 'DELETE', 1)
         self.settle(stack, 'UPDATE_COMPLETE')
         self.assertNothingNew(new)
+
+    def test_deleting_after_a_failed_replacement(self):
+        body = self.body(1, {'server': base.server(
+            software_config_transport=self.poll)}, actions=stacks.ALL)
+        stack, old = self.created(body)
+        self.mark_unhealthy(stack, 'server')
+        self.update(stack, body)
+        new = self.guest(stack, other_than=old)
+        self.answer(new, 'CREATE', 1, code=1)
+        self.settle(stack, 'UPDATE_FAILED')
+        self.delete(stack)
+        ran = self.answer_all(stack, 'DELETE_COMPLETE', old, new)
+        self.assertEqual([['DELETE'], ['DELETE']], ran)
+
+
+class WhoMaySignalTest(stacks.StacksTest):
+    def test_a_server_answers_only_for_itself(self):
+        transports = ('URL_SIGNAL', 'CFN_SIGNAL', 'HEAT_SIGNAL')
+        server = base.server(software_config_transport='POLL_SERVER_HEAT')
+        stack = self.create(base.template(
+            server=server, other=server, config=stacks.config(),
+            **{name: stacks.deployment(signal_transport=name)
+               for name in transports}))
+        host, other = self.guest(stack), self.guest(stack, 'other')
+        self.until(lambda: len(host.runs()) == len(transports))
+        for name in transports:
+            path = self.deployment_of(stack, name)
+            by_name = f'{stack}/resources/{name}/signal'
+            for route in (by_name, f'{path}/signal'):
+                self.assertIn(other.api.post(route, json={}).status_code,
+                              (403, 404), route)
+            self.assertEqual('IN_PROGRESS', self.deployment(path)['status'])
+            self.expect(200, host.api.post(by_name, json={}))
+        self.settle(stack, 'CREATE_COMPLETE')
 
 
 class BodiesTest(bodies.BodyChecks, stacks.StacksTest):

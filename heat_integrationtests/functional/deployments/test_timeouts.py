@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 
+import time
+
 from heat_integrationtests.functional.deployments import base
 from heat_integrationtests.functional.deployments import stacks
 
@@ -65,3 +67,46 @@ class TimeoutsTest(stacks.StacksTest):
             server=base.SERVER, config=stacks.config(),
             run=stacks.group(1, ['server'], timeout=1)))
         self.assertIn('never polled', self.settle(stack, 'CREATE_FAILED'))
+
+    def test_a_run_that_times_out_has_no_output(self):
+        stack, _host = self.created()
+        self.update(stack, self.body(2, timeout=1))
+        self.settle(stack, 'UPDATE_FAILED')
+        # This is what "openstack stack failures list" prints.
+        self.assertFalse(
+            self.deployment(self.deployment_of(stack))['output_values'])
+
+
+class OwnTimeTest(stacks.StacksTest):
+    """A run's limits count from when that run is published."""
+
+    scenarios = [('single', {'on': 'server', 'kind': 'SoftwareDeployment'}),
+                 ('group', {'on': ['server'],
+                            'kind': 'SoftwareDeploymentGroup'})]
+    LIMIT = 8
+
+    def require_feature(self):
+        self.require_schema('SoftwareDeployment', 'delivery_timeout')
+
+    def version(self, number):
+        return self.body(number, on=self.on, kind=self.kind,
+                         actions=stacks.ALL, timeout=self.LIMIT,
+                         delivery_timeout=self.LIMIT)
+
+    def outlast_the_limit(self):
+        time.sleep(self.LIMIT + 1)
+
+    def test_an_update_and_its_retry(self):
+        stack, host = self.created(self.version(1))
+        for code, status in ((1, 'UPDATE_FAILED'), (0, 'UPDATE_COMPLETE')):
+            self.outlast_the_limit()
+            self.update(stack, self.version(2))
+            self.answer(host, 'UPDATE', 2, code)
+            self.settle(stack, status)
+
+    def test_a_delete(self):
+        stack, host = self.created(self.version(1))
+        self.outlast_the_limit()
+        self.delete(stack)
+        self.answer(host, 'DELETE', 1)
+        self.settle(stack, 'DELETE_COMPLETE')

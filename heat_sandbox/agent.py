@@ -31,7 +31,19 @@ class Agent:
     @classmethod
     def of_resource(cls, cloud: sandbox_cloud.Cloud, stack: str,
                     resource: str) -> 'Agent':
-        server = cloud.heat().resources.get(stack, resource)
+        """Find a server by its name, or by a path such as group/0/server."""
+        heat = cloud.heat()
+        *parents, name = resource.split('/')
+        if not all([stack, *parents, name]):
+            raise settings.SandboxError('A name cannot be empty.')
+        for parent in parents:
+            links = heat.resources.get(stack, parent).links
+            nested = [link['href'] for link in links
+                      if link['rel'] == 'nested']
+            if not nested:
+                raise settings.SandboxError(f'{parent} has no nested stack.')
+            stack = nested[0].rpartition('/')[2]
+        server = heat.resources.get(stack, name)
         config = (server.attributes or {}).get('os_collect_config')
         if not (config and server.physical_resource_id):
             raise settings.SandboxError(

@@ -18,6 +18,9 @@ from heat.common.i18n import _
 # Well below what would exhaust the stack of any code that walks the result.
 MAX_DEPTH = 64
 
+# Of two values for one of these, the last could hide a failure.
+_VERDICTS = ('deploy_status_code', 'status')
+
 
 class Reading(TypedDict, total=False):
     details: dict[str, Any] | None
@@ -82,15 +85,22 @@ def _legacy_codec(charset: str | None) -> str:
 def _parse(text: str) -> dict[str, Any] | None:
     if not text.strip():
         return None
+    outermost: list[tuple[str, Any]] = []
+
+    def as_map(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        outermost[:] = pairs  # it is the last to end
+        return dict(pairs)
+
     try:
         # Shell scripts put raw newlines in strings, hence not strict.
         value = json.loads(text, strict=False, parse_constant=str,
-                           parse_float=_finite, object_pairs_hook=_map)
+                           parse_float=_finite, object_pairs_hook=as_map)
     except json.JSONDecodeError as error:
         raise ValueError(_('the body is not JSON: %s') % error)
     if not isinstance(value, dict | None):
         raise ValueError(_('the body must be a JSON object'))
     _check_depth(value)
+    _check_verdicts(outermost)
     return value
 
 
@@ -99,14 +109,12 @@ def _finite(number: str) -> float | str:
     return float(number) if math.isfinite(float(number)) else number
 
 
-def _map(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    if len(found) < len(pairs):
-        for key, value in pairs:
-            if repr(value) != repr(found[key]):
-                raise ValueError(_('the key %s has two values')
-                                 % json.dumps(key[:80]))
-    return found
+def _check_verdicts(pairs: list[tuple[str, Any]]) -> None:
+    first: dict[str, str] = {}
+    for key, value in pairs:
+        if (key.lower() in _VERDICTS
+                and first.setdefault(key, repr(value)) != repr(value)):
+            raise ValueError(_('the key %s has two values') % json.dumps(key))
 
 
 def _check_depth(value: object) -> None:

@@ -20,6 +20,7 @@ def _seconds(description: str) -> Any:
     return properties.Schema(
         properties.Schema.INTEGER, description, update_allowed=True,
         constraints=[constraints.Range(min=1, max=10 ** 9)],
+        strict_number=True,
         support_status=holds.SUPPORT)
 
 

@@ -26,7 +26,7 @@ def receive(engine: Any, handle: Any, reading: signal_body.Reading,
         summary = resource_metadata.exclusively(
             cnxt, handle.id, lambda: handle.handle_signal(details))
     except ValueError as error:
-        raise exception.SignalUnreadable(reason=error) from None
+        raise exception.SignalUnreadable(reason=str(error)) from None
     if summary is None:
         raise exception.SignalUnreadable(reason=_('the body is empty'))
     wake_ups.send(cnxt, stack.id, handle.name, followed=True)

@@ -59,7 +59,7 @@ def parse(value: object) -> list[Member]:
 
 
 def _text(value: object) -> str:
-    if not isinstance(value, str | int):
+    if isinstance(value, bool) or not isinstance(value, str | int):
         raise ValueError(_("A member's name or ID must be a string or an "
                            "integer, not %.80r.") % (value,))
     return str(value)

@@ -32,9 +32,6 @@ def checked(details: object, handle: Any) -> dict[str, Any]:
     if status not in handle.WAIT_STATUSES:
         raise ValueError(_('the status %s is neither SUCCESS nor FAILURE')
                          % _shown(signal[handle.STATUS]))
-    if isinstance(signal[handle.UNIQUE_ID], dict | list):
-        raise ValueError(_('%s must be a string or a number')
-                         % _shown(handle.UNIQUE_ID))
     return {**signal, handle.STATUS: status}
 
 

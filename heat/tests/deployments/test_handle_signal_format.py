@@ -21,6 +21,11 @@ class FormatTest(waits.WaitTest):
             {id_: signal['data']
              for id_, signal in self.handle.metadata_get(True).items()})
 
+    def test_any_id_is_counted(self):
+        self.make_handle()
+        self.signal(['a'], {'host': 'a'}, True, 1.5, ['a'])
+        self.assertEqual(['SUCCESS'] * 4, self.handle.get_status())
+
     def test_status_in_any_case(self):
         self.make_handle()
         self.signal('a', status='success')
@@ -32,7 +37,6 @@ class FormatTest(waits.WaitTest):
         self.assertCause('"DONE" is neither', {'status': 'DONE'})
         self.assertCause('null is neither', {'status': None})
         self.assertCause('"Status" is not one of', {'Status': 'FAILURE'})
-        self.assertCause('"id" must be', {'id': ['a']})
         self.assertCause('JSON object', 'text')
 
     def test_aws(self):

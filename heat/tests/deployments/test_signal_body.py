@@ -61,14 +61,22 @@ class ReadTest(common.HeatTestCase):
         self.assertEqual({'a': 'NaN', 'b': '1e999'},
                          self.read(b'{"a": NaN, "b": 1e999}'))
 
+    def test_the_last_value_counts_where_it_hides_no_failure(self):
+        self.assertEqual(
+            {'reason': 'b', 'data': {'status': 2}, 'status': 'SUCCESS'},
+            self.read(b'{"reason": "a", "reason": "b", "status": "SUCCESS", '
+                      b'"data": {"status": 1, "status": 2}, '
+                      b'"status": "SUCCESS"}'))
+
     def test_empty(self):
         for body in (b'', b' \r\n', b'null', b'\xef\xbb\xbf'):
             self.assertIsNone(self.read(body))
 
     def test_refused(self):
         for body in (b'failed', b'[]', b'1', b'false', b'a=1', b'{} {}',
-                     json.dumps(TEXT).encode(), b'{"a": 1, "a": 0}',
-                     b'{"a": false, "a": 0}', b'{"a": ' + b'9' * 5000 + b'}',
+                     json.dumps(TEXT).encode(), b'{"a": ' + b'9' * 5000 + b'}',
+                     b'{"Status": "FAILURE", "a": {}, "Status": "SUCCESS"}',
+                     b'{"deploy_status_code": false, "deploy_status_code": 0}',
                      b'{"a":' * 66 + b'0' + b'}' * 66, b'[' * 500000):
             self.assertRaises(exception.SignalUnreadable, self.read, body)
 

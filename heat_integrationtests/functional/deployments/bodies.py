@@ -32,7 +32,7 @@ REFUSED = (
     ('truncated', _BYTES[:-9], JSON, 400),
     ('not JSON', b'failed', 'text/plain', 400),
     ('form', b'deploy_status_code=1', FORM, 400),
-    ('control characters', b'{"\\u0000<": 1, "\\u0000<": 2}', JSON, 400),
+    ('two results', _BYTES[:-1] + b', "deploy_status_code": 0}', JSON, 400),
     ('nested', b'{"a":' * 100000, JSON, 400),
     ('large', b'{"deploy_stdout": "' + b'x' * 3000000 + b'"}', JSON, 413),
 )

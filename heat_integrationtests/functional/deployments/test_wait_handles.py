@@ -45,8 +45,10 @@ class HandleTest(waits.WaitsTest):
         for body, cause in (({'status': 'DONE'}, 'DONE'),
                             ({'Status': 'FAILURE'}, 'Status'),
                             ('{"status": ', 'not JSON')):
-            self.assertIn(cause,
-                          self.expect(400, self.send(body, **headers)).text)
+            response = self.expect(400, self.send(body, **headers))
+            refusal = response.json()['error']['message']
+            self.assertIn(cause, refusal)
+            self.assertNotIn('ValueError', refusal)
         self.assertEqual({}, self.stored())
 
     def test_signals_outlast_changes_to_the_condition(self):

@@ -19,16 +19,12 @@ _REFRESH_ATTEMPTS = 5
 
 def receive(engine: Any, handle: Any, reading: signal_body.Reading,
             refresh_now: bool = False) -> None:
-    details = signal_body.details(reading)
-    handle._signal_check_action()
-    cnxt, stack = handle.context, handle.stack
     try:
-        summary = resource_metadata.exclusively(
-            cnxt, handle.id, lambda: handle.handle_signal(details))
-    except ValueError as error:
-        raise exception.SignalUnreadable(reason=str(error)) from None
-    if summary is None:
-        raise exception.SignalUnreadable(reason=_('the body is empty'))
+        summary = _store(handle, reading)
+    except exception.SignalRefused as refusal:
+        handle.signal_refused(outcome.plain(str(refusal.kwargs['reason'])))
+        raise
+    cnxt, stack = handle.context, handle.stack
     wake_ups.send(cnxt, stack.id, handle.name, followed=True)
     handle._add_event('SIGNAL', handle.status,
                       outcome.plain(f'Signal: {summary}'))
@@ -40,6 +36,19 @@ def receive(engine: Any, handle: Any, reading: signal_body.Reading,
     else:
         engine.thread_group_mgr.start(stack.id, _keep_metadata_fresh, cnxt,
                                       stack.id, handle.id)
+
+
+def _store(handle: Any, reading: signal_body.Reading) -> str:
+    details = signal_body.details(reading)
+    handle._signal_check_action()
+    try:
+        summary: str | None = resource_metadata.exclusively(
+            handle.context, handle.id, lambda: handle.handle_signal(details))
+    except ValueError as error:
+        raise exception.SignalUnreadable(reason=str(error)) from None
+    if summary is None:
+        raise exception.SignalUnreadable(reason=_('the body is empty'))
+    return summary
 
 
 def _has_metadata(template: Any) -> bool:

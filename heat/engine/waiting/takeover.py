@@ -2,6 +2,7 @@
 
 """A waiter that makes way for a newer update which wants something else."""
 
+from collections import abc
 import hashlib
 import json
 from typing import Any
@@ -34,7 +35,7 @@ class Yielding(waiter.Waiter):
 
     superseded = False
     _doing: str | None = None
-    _wanted: str | None = None
+    _wanted: abc.Callable[[], str] | None = None
 
     def _intent(self, definition: Any) -> object:
         """Return all that would make an update of this worth interrupting."""
@@ -49,15 +50,14 @@ class Yielding(waiter.Waiter):
     def update_convergence(self, template_id: int, new_requires: Any,
                            engine_id: str, timeout: float, new_stack: Any,
                            progress_callback: Any = None) -> None:
-        if self._is_locked():
-            self._queue(digest(self._wish(
-                new_stack.defn.resource_definition(self.name))))
+        self._queue_if_locked(lambda: digest(self._wish(
+            new_stack.defn.resource_definition(self.name))))
         super().update_convergence(template_id, new_requires, engine_id,
                                    timeout, new_stack, progress_callback)
 
     def delete_convergence(self, template_id: int, *args: Any) -> None:
-        if self.current_template_id != template_id and self._is_locked():
-            self._queue(_DELETION)
+        if self.current_template_id != template_id:
+            self._queue_if_locked(lambda: _DELETION)
         super().delete_convergence(template_id, *args)
 
     def _is_locked(self) -> bool:
@@ -65,17 +65,18 @@ class Yielding(waiter.Waiter):
             resource_objects.Resource.get_obj(
                 self.context, self.id, fields=('engine_id',)).engine_id)
 
-    def _queue(self, intent: str) -> None:
+    def _queue_if_locked(self, intent: abc.Callable[[], str]) -> None:
+        self._wanted = intent  # it may yet be locked a moment from now
         # Heat's own retries could get the lock along with a stale resource.
         # The waiter triggers this traversal again when it has finished.
-        self._wanted = intent
-        raise exception.UpdateInProgress(self.name)
+        if self._is_locked():
+            raise exception.UpdateInProgress(self.name)
 
     def handle_preempt(self) -> None:
         if self._wanted is not None:
             self.data_set(_REQUEST, json.dumps({
                 'version': 1, 'traversal': self.stack.current_traversal,
-                'intent': self._wanted}))
+                'intent': self._wanted()}))
             wake_ups.send(self.context, self.stack.id, self.name)
 
     # The waiter's side
@@ -91,10 +92,13 @@ class Yielding(waiter.Waiter):
     def _worth_checking(self) -> bool:
         if not super()._worth_checking():
             return False
-        if self.stack.convergence and self._is_unwanted():
-            self.superseded = True
-            raise Superseded()
+        if self._watch and self.stack.convergence and self._is_unwanted():
+            self._make_way()
         return True
+
+    def _make_way(self) -> None:
+        self.superseded = True
+        raise Superseded()
 
     def _is_unwanted(self) -> bool:
         self._data = None

@@ -4,9 +4,9 @@
 
 from collections import abc
 import json
-import os
 import pathlib
 import shlex
+import sys
 from typing import Any
 
 from heat_sandbox import cloud as sandbox_cloud
@@ -15,9 +15,10 @@ from heat_sandbox.nova import user_data
 from heat_sandbox import pinned
 from heat_sandbox import processes
 from heat_sandbox import settings
+from heat_sandbox import virtualenv
 
 # Never "ec2", which a Nova server's metadata lists: it calls a real address.
-_COLLECTORS = ('cfn', 'heat', 'request')
+_COLLECTORS = ('cfn', 'heat', 'request', 'zaqar')
 
 
 class Agent:
@@ -27,6 +28,7 @@ class Agent:
         self.folder = cloud.folder / 'agents' / server_id
         self.process = cloud.process(f'agent-{server_id}')
         self._config = os_collect_config
+        self._cloud = cloud
 
     @classmethod
     def of_resource(cls, cloud: sandbox_cloud.Cloud, stack: str,
@@ -72,12 +74,11 @@ class Agent:
             OS_REFRESH_CONFIG_BASE_DIR=home / 'refresh',
             HEAT_SHELL_CONFIG=home / 'run/heat-config',
             HEAT_CONFIG_HOOKS=home / 'hooks',
+            HEAT_CONFIG_NOTIFY=home / 'notify',
             HEAT_CONFIG_DEPLOYED=home / 'deployed',
             HEAT_CONFIG_DEPLOYED_OLD=home / 'deployed',
             HEAT_SCRIPT_WORKING=home / 'work',
             HEAT_SCRIPT_OUTPUTS=home / 'outputs')
-        env['PATH'] += os.pathsep + str(
-            pinned.AGENTS.unpacked() / 'heat-config/bin')
         self.process.start(['os-collect-config', '--config-file',
                             home / 'collect.conf', collector], env)
 
@@ -107,6 +108,12 @@ class Agent:
         _write(home / 'hooks/script',
                (source / 'heat-config-script/install.d'
                 / 'hook-script.py').read_bytes())
+        # Zaqar's virtualenv has the old client that the notifier imports.
+        python = (virtualenv.STORES.python
+                  if self._cloud.settings.options.zaqar else sys.executable)
+        notify = shlex.join([str(python),
+                             f'{source}/heat-config/bin/heat-config-notify'])
+        _write(home / 'notify', f'#!/bin/sh\nexec {notify} "$@"\n'.encode())
         configs.write_ini(home / 'collect.conf', {
             'DEFAULT': {
                 'command': shlex.join(['os-refresh-config', '--lockfile',

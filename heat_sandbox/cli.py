@@ -99,6 +99,10 @@ def _parser() -> argparse.ArgumentParser:
     started.add_argument('--nova-microversion', metavar='VERSION',
                          help='the latest that Heat may use; '
                               'AWS::EC2::Instance needs 2.36')
+    started.add_argument('--swift', action='store_true', help='also run Swift')
+    started.add_argument('--zaqar', action='store_true',
+                         help='also run Zaqar, with a Redis of its own (needs '
+                              'redis-server on the PATH)')
 
     parser = argparse.ArgumentParser(prog='heat-sandbox', description=__doc__)
     commands = parser.add_subparsers(dest='command', required=True)

@@ -13,13 +13,15 @@ from keystoneauth1.identity import v3
 from keystoneauth1 import session as keystone_session
 import requests
 
+from heat_sandbox import catalog
 from heat_sandbox import configs
 from heat_sandbox.nova import configs as nova_configs
 from heat_sandbox.nova import contents as nova_contents
-from heat_sandbox.nova import virtualenv as nova_virtualenv
 from heat_sandbox import pinned
 from heat_sandbox import processes
 from heat_sandbox import settings as sandbox
+from heat_sandbox.stores import configs as store_configs
+from heat_sandbox import virtualenv
 
 
 class Cloud:
@@ -48,22 +50,26 @@ class Cloud:
         self.configure(options)
         if options.nova:
             nova_configs.create_databases(str(options.database))
-            nova_virtualenv.install(progress)
+            virtualenv.NOVA.install(progress)
+        if options.swift or options.zaqar:
+            virtualenv.STORES.install(progress)
         try:
+            if options.zaqar:
+                self.start('redis').wait_until_ready(
+                    sign=store_configs.REDIS_READY)
             # Heat's first process migrates the database that engines need.
             first = self.start('heat-api' if options.transport else 'heat')
             self._set_up_keystone(progress)
             progress('Starting Keystone and Heat')
-            others = [self.start('keystone')]
+            others = [self.start(name) for name in options.services
+                      if name in ('keystone', 'swift', 'zaqar')]
             first.wait_until_ready()
             if options.transport:
                 others += [self.start(f'heat-engine-{number + 1}')
                            for number in range(options.engines)]
             for process in others:
                 process.wait_until_ready()
-            if 'nova' in self.settings.ports:  # it runs now, or once did
-                nova_contents.update_catalog(self.session('admin'),
-                                             self.settings)
+            catalog.update(self.session('admin'), self.settings)
             if options.nova:
                 progress('Starting Placement, Glance and Nova')
                 self._start_nova()
@@ -123,11 +129,26 @@ class Cloud:
         configs.write_all(self.folder, settings)
 
     def command(self, name: str) -> list[str | pathlib.Path]:
+        def apart(env: virtualenv.Virtualenv, script: str,
+                  *arguments: str | pathlib.Path) -> list[str | pathlib.Path]:
+            return [env.python, '-I', '-Wignore',
+                    pathlib.Path(__file__).parent / script, *arguments,
+                    sandbox.HOST, str(self.settings.ports[name]),
+                    processes.READY]
+
         if name in ('placement', 'glance', 'nova'):
-            return [nova_virtualenv.python(), '-I',
-                    pathlib.Path(__file__).parent / 'nova/serve.py', name,
-                    self.folder / 'nova', sandbox.HOST,
-                    str(self.settings.ports[name]), processes.READY]
+            return apart(virtualenv.NOVA, 'serve_apart.py', name,
+                         self.folder / 'nova')
+        if name == 'swift':
+            return apart(virtualenv.STORES, 'stores/serve_swift.py',
+                         self.folder / name)
+        if name == 'zaqar':
+            return apart(virtualenv.STORES, 'serve_apart.py', name,
+                         self.folder / name)
+        if name == 'redis':
+            return [store_configs.redis_program(),
+                    self.folder / 'zaqar/redis.conf',
+                    '--dir', self.folder / 'zaqar']
         role = name.removeprefix('heat-').rstrip('-0123456789')
         return [sys.executable, '-P', '-m', 'heat_sandbox.serve', role,
                 self.folder]

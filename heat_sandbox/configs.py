@@ -10,6 +10,7 @@ from heat_sandbox.nova import contents as nova_contents
 from heat_sandbox.nova import neutron_stand_in
 from heat_sandbox import pinned
 from heat_sandbox import settings as sandbox
+from heat_sandbox.stores import configs as store_configs
 
 Sections = sandbox.Sections
 
@@ -30,11 +31,15 @@ def write_all(folder: pathlib.Path, settings: sandbox.Settings) -> None:
         write_ini(folder / f'{service}.conf', sections)
         (folder / f'{service}.conf.d').mkdir(exist_ok=True)
     write_ini(folder / 'tempest.conf', _tempest(folder, settings))
-    if settings.options.nova:
-        (folder / 'nova').mkdir(exist_ok=True)
-        for name, sections in nova_configs.files(folder / 'nova',
-                                                 settings).items():
-            write_ini(folder / 'nova' / name, sections)
+    for service, files in (('nova', nova_configs.files),
+                           ('swift', store_configs.swift),
+                           ('zaqar', store_configs.zaqar)):
+        if service in settings.options.services:
+            (folder / service).mkdir(exist_ok=True)
+            for name, sections in files(folder / service, settings).items():
+                write_ini(folder / service / name, sections)
+    if settings.options.zaqar:
+        (folder / 'zaqar/redis.conf').write_text(store_configs.redis(settings))
     for user in ('demo', 'admin'):
         variables = {**settings.login(user), 'region_name': sandbox.REGION}
         (folder / f'{user}-openrc').write_text(''.join(
@@ -82,9 +87,7 @@ def _heat(folder: pathlib.Path, settings: sandbox.Settings) -> Sections:
                      else _sqlite(folder / 'heat.db')),
         'paste_deploy': {'api_paste_config':
                          pinned.HEAT.unpacked() / 'etc/heat/api-paste.ini'},
-        'keystone_authtoken': {
-            **service_user, 'interface': 'public',
-            'www_authenticate_uri': settings.url('keystone')},
+        'keystone_authtoken': settings.authtoken(),
         'clients_keystone': {'auth_uri': settings.url('keystone')},
         'ec2authtoken': service_user,
         'trustee': {name: value for name, value in service_user.items()
@@ -109,7 +112,8 @@ def _tempest(folder: pathlib.Path, settings: sandbox.Settings) -> Sections:
         'service_available': {
             'heat': True,
             **dict.fromkeys(('glance', 'nova'), settings.options.nova),
-            **dict.fromkeys(('cinder', 'neutron', 'swift'), False)},
+            'swift': settings.options.swift,
+            **dict.fromkeys(('cinder', 'neutron'), False)},
         'heat_plugin': {
             **settings.login('demo'), **admin, 'region': sandbox.REGION,
             'convergence_engine_enabled': not settings.options.legacy,

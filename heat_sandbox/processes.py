@@ -57,9 +57,10 @@ class Process:
                 f'{child.pid} {_age_mark(psutil.Process(child.pid))}')
             child.returncode = 0  # stop() reaps it, in whichever process
 
-    def wait_until_ready(self, timeout: float = 180) -> None:
+    def wait_until_ready(self, timeout: float = 180,
+                         sign: str = READY) -> None:
         deadline = time.monotonic() + timeout
-        while READY.encode() not in self.log.read_bytes()[self._log_start:]:
+        while sign.encode() not in self.log.read_bytes()[self._log_start:]:
             if not self.running() or time.monotonic() > deadline:
                 raise settings.SandboxError(
                     f'{self.name} did not start. See {self.log}')

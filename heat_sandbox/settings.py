@@ -21,8 +21,8 @@ NOVA_SERVICES = ('placement', 'glance', 'neutron-stand-in', 'nova')
 # The contents of an INI file.
 Sections = abc.Mapping[str, abc.Mapping[str, object]]
 
-# 2 added the options and ports of Nova.
-_VERSION = 2
+# 2 added the options and ports of Nova, and 3 those of Swift and Zaqar.
+_VERSION = 3
 
 
 class SandboxError(Exception):
@@ -40,6 +40,8 @@ class Options:
     stock: bool = False
     nova: bool = False
     nova_microversion: str | None = None
+    swift: bool = False
+    zaqar: bool = False
 
     def __post_init__(self) -> None:
         if self.engines < 1:
@@ -57,7 +59,9 @@ class Options:
     def services(self) -> tuple[str, ...]:
         """Name what listens on a port."""
         return ('keystone', 'heat-api', 'heat-api-cfn',
-                *(NOVA_SERVICES if self.nova else ()))
+                *(NOVA_SERVICES if self.nova else ()),
+                *(('swift',) if self.swift else ()),
+                *(('redis', 'zaqar') if self.zaqar else ()))
 
 
 @dataclasses.dataclass
@@ -96,7 +100,8 @@ class Settings:
             {'version': _VERSION, **dataclasses.asdict(self)}, indent=2))
 
     def url(self, service: str) -> str:
-        return f'http://{HOST}:{self.ports[service]}'
+        scheme = 'redis' if service == 'redis' else 'http'
+        return f'{scheme}://{HOST}:{self.ports[service]}'
 
     def login(self, user: str) -> dict[str, str]:
         return {'auth_url': f'{self.url("keystone")}/v3',
@@ -104,6 +109,12 @@ class Settings:
                 'project_name': user,
                 'user_domain_name': 'Default',
                 'project_domain_name': 'Default'}
+
+    def authtoken(self) -> dict[str, str]:
+        """Return the settings with which a service checks tokens."""
+        return {'auth_type': 'password', **self.login('service'),
+                'interface': 'public',
+                'www_authenticate_uri': self.url('keystone')}
 
 
 def port_is_free(port: int) -> bool:

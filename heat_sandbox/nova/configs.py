@@ -6,8 +6,8 @@ import pathlib
 
 import sqlalchemy
 
-from heat_sandbox.nova import virtualenv
 from heat_sandbox import settings as sandbox
+from heat_sandbox import virtualenv
 
 # Each is named after Heat's database, and lies on the same server.
 _DATABASES = ('nova', 'nova_api', 'nova_cell0', 'placement', 'glance')
@@ -38,9 +38,7 @@ def files(folder: pathlib.Path, settings: sandbox.Settings
     client = {'auth_type': 'password', 'valid_interfaces': 'public',
               **settings.login('service')}
     common: sandbox.Sections = {
-        'keystone_authtoken': {
-            **client, 'interface': 'public',
-            'www_authenticate_uri': settings.url('keystone')},
+        'keystone_authtoken': settings.authtoken(),
         'oslo_concurrency': {'lock_path': folder / 'locks'},
     }
     return {
@@ -75,8 +73,8 @@ def files(folder: pathlib.Path, settings: sandbox.Settings
             'database': database('glance'),
             'paste_deploy': {
                 'flavor': 'keystone',
-                'config_file':
-                    virtualenv.folder() / 'etc/glance/glance-api-paste.ini'},
+                'config_file': virtualenv.NOVA.folder
+                / 'etc/glance/glance-api-paste.ini'},
             'glance_store': {'default_backend': 'files'},
             **{store: {'filesystem_store_datadir': folder / 'images' / store}
                for store in ('files', 'os_glance_staging_store',

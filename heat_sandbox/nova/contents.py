@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""What users find of Nova: catalog entries, an image and flavors."""
+"""What users find of Nova: an image and flavors."""
 
 from typing import Any
 
@@ -11,27 +11,6 @@ from heat_sandbox import settings as sandbox
 
 IMAGE = 'blank'
 FLAVORS = ('small', 'large')
-
-# Each service's type, and the path of its endpoint.
-_CATALOG = {'nova': ('compute', '/v2.1'), 'placement': ('placement', ''),
-            'glance': ('image', ''), 'neutron-stand-in': ('network', '')}
-
-
-def update_catalog(admin: keystone_session.Session,
-                   settings: sandbox.Settings) -> None:
-    """List the services only while they run: Heat acts on what is listed."""
-    keystone = _client(admin, f'{settings.url("keystone")}/v3')
-    for service in keystone.get('/services').json()['services']:
-        if service['name'] in _CATALOG:
-            keystone.delete(f'/services/{service["id"]}')
-    if settings.options.nova:
-        for name, (kind, path) in _CATALOG.items():
-            created = keystone.post(
-                '/services', json={'service': {'name': name, 'type': kind}})
-            keystone.post('/endpoints', json={'endpoint': {
-                'service_id': created.json()['service']['id'],
-                'url': settings.url(name) + path,
-                'interface': 'public', 'region_id': sandbox.REGION}})
 
 
 def add_image(admin: keystone_session.Session,

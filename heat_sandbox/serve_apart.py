@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""The body of Nova's, Placement's and Glance's processes.
+"""The body of Nova's, Placement's, Glance's and Zaqar's processes.
 
-``serve.py SERVICE FOLDER HOST PORT READY`` runs in Nova's virtualenv, so it
-cannot import the rest of the sandbox.
+``serve_apart.py SERVICE FOLDER HOST PORT READY`` runs in the service's own
+virtualenv, so it cannot import the rest of the sandbox.
 """
 
 import os
@@ -62,12 +62,20 @@ def _nova(folder: str) -> Any:
     return wsgi_app.init_application('osapi_compute', 'nova')
 
 
+def _zaqar(folder: str) -> Any:
+    os.environ['HOME'] = folder  # where it looks for zaqar.conf
+    from zaqar.transport.wsgi import app
+
+    return app.application
+
+
 def main() -> None:
     name, folder, host, port, ready = sys.argv[1:]
     del sys.argv[1:]  # oslo.config reads the command line
     # To learn its own address, Nova would aim a socket at an outside one.
     netutils.get_my_ipv4 = lambda: host
-    load = {'placement': _placement, 'glance': _glance, 'nova': _nova}[name]
+    load = {'placement': _placement, 'glance': _glance, 'nova': _nova,
+            'zaqar': _zaqar}[name]
     server = wsgi.Server((host, int(port)), load(folder), numthreads=16,
                          request_queue_size=1024)
     server.prepare()

@@ -2,119 +2,159 @@
 
 """From the stock wheel to ours and back, on one database."""
 
-import pathlib
-import subprocess
-import sys
-
-import fixtures
+import json
 
 from heat_integrationtests.functional.deployments import base as functional
+from heat_integrationtests.functional.deployments import guest
 from heat_integrationtests.functional.deployments import stacks
-from heat_sandbox import pinned
-from tests.faults import base
-from tests.tools import base as tools
+from heat_integrationtests.functional.deployments import waits
+from tests.outages import releases
 
 # Under the default policy, stock Heat refuses the default transport.
-SERVER = functional.server(software_config_transport='POLL_SERVER_HEAT')
+SERVER = releases.server('POLL_SERVER_HEAT')
 
 
 def fleet(version):
+    report = stacks.deployment()
+    report['properties']['input_values'] = {
+        name: {'get_attr': [name]} for name in ('run', 'group')}
+    return functional.template(
+        server=SERVER, config=stacks.config(), run=stacks.deployment(version),
+        group=stacks.group(version, ['server']), report=report,
+        handle={'type': 'OS::Heat::WaitConditionHandle'},
+        wait=waits.condition(600, count=2))
+
+
+def with_our_features(version, held):
+    return functional.template(
+        server=releases.server(no_new_deployments=held),
+        config=stacks.config(),
+        run=stacks.deployment(version, signal_transport='URL_SIGNAL'),
+        group=stacks.group(version, ['server'], timeout=900,
+                           delivery_timeout=900),
+        behind={'type': 'OS::Heat::Value', 'properties': {
+            'value': {'get_attr': ['run', 'deploy_deferred']}}},
+        handle=waits.handle(),
+        wait=waits.condition(600, members=['a', 'b'], min_success_percent=50))
+
+
+def without_them(version):
     return functional.template(
         server=SERVER, config=stacks.config(), run=stacks.deployment(version),
         group=stacks.group(version, ['server']),
-        handle={'type': 'OS::Heat::WaitConditionHandle'},
-        wait={'type': 'OS::Heat::WaitCondition', 'properties': {
-            'handle': {'get_resource': 'handle'}, 'timeout': 600, 'count': 2}})
+        handle=waits.handle('TOKEN_SIGNAL'), wait=waits.condition(600))
 
 
-class UpgradeTest(base.FaultTest):
-    def setUp(self):
-        super().setUp()
-        scratch = pathlib.Path(self.useFixture(fixtures.TempDir()).path)
-        self.stock, self.ours = scratch / 'stock', scratch / 'ours'
-        pip = [sys.executable, '-m', 'pip', 'install', '--quiet', '--no-deps',
-               '--no-compile', '--target']
-        for arguments in (
-                [self.stock, '--only-binary', ':all:',
-                 f'{pinned.HEAT.name}==={pinned.HEAT.version}'],
-                [self.ours, '--no-build-isolation', tools.ROOT]):
-            subprocess.run([*pip, *arguments], check=True, timeout=600)
-        self.addCleanup(self.restart, *self.heat_processes())
+class StockTest(releases.ReleasesTest):
+    def signal_handle(self, stack, name):
+        self.expect(200, self.api.post(f'{stack}/resources/handle/signal',
+                                       json={'id': name, 'data': name}))
 
-    def install(self, wheel, *names):
-        self.restart(*names or self.heat_processes(), heat=wheel)
+    def data(self, stack):
+        return json.loads(self.attribute(stack, 'wait', 'data'))
 
-    def answer_both(self, host):
-        known = {run.id for run in self.answered}
-        self.until(lambda: len({run.id for run in host.runs()} - known) == 2)
-        for run in host.runs():
-            if run.id not in known:
-                self.answered.append(run)
-                self.expect(200, run.signal(deploy_stdout=run.id))
+    def plain_deployment(self, host):
+        """Publish a config as it is, which is all that stock Heat can do."""
+        path = self.new_deployment(server_id=host.id, status='IN_PROGRESS')
+        self.answered.append(self.next_run(host, *self.answered))
+        return path
 
-    def everything(self, stack, host):
-        deployments = self.api.get('/software_deployments', params={
-            'server_id': host.id}).json()['software_deployments']
-        for deployment in deployments:
-            deployment.pop('diagnosis', None)
-        resources = self.api.get(f'{stack}/resources',
-                                 params={'nested_depth': 1}).json()
-        return (sorted(deployments, key=lambda found: found['id']),
-                sorted((found['physical_resource_id'], found['updated_time'],
-                        found['resource_status'])
-                       for found in resources['resources']),
-                self.show(stack), host.metadata(),
-                self.attribute(stack, 'wait', 'data'))
-
-    def assertQuiet(self, stack, host, version):
-        self.update(stack, fleet(version))
-        self.settle(stack, 'UPDATE_COMPLETE')
-        self.assertNothingNew(host)
-
-    def test_there_and_back(self):
-        self.install(self.stock)
+    def test_upgrade(self):
+        self.begin_with(releases.stock())
         stack = self.create(fleet(1))
-        host = self.guest(stack)
-        self.answer_both(host)
+        host = self.watched(stack)
+        self.answer_all(host, 3)
         for name in 'ab':
-            self.expect(200, self.api.post(f'{stack}/resources/handle/signal',
-                                           json={'id': name, 'data': name}))
+            self.signal_handle(stack, name)
         self.settle(stack, 'CREATE_COMPLETE')
-        standalone = self.new_deployment(server_id=host.id,
-                                         status='IN_PROGRESS')
-        self.answered = host.runs()
-        waiting = self.create(self.body(1, {'server': SERVER},
-                                        signal_transport='CFN_SIGNAL'))
-        in_flight = self.next_run(self.guest(waiting))
-        before = self.everything(stack, host)
+        standalone = self.plain_deployment(host)
+        one_run = self.body(1, {'server': SERVER},
+                            signal_transport='CFN_SIGNAL')
+        waiting = self.create(one_run)
+        busy = self.watched(waiting)
+        in_flight = self.take(busy, 'CREATE', 1)
+        self.deployment_of(waiting)
 
-        self.install(self.ours, 'heat-api')
+        before = self.everything()
+        self.move_engines(releases.today())
+        self.assertEqual(before, self.everything())
+        # The API is still the stock one.
+        self.expect(200, in_flight.signal())
+        self.assertQuiet(waiting, busy, one_run)
+        self.assertQuiet(stack, host, fleet(1))
+        self.update(stack, fleet(2))
+        self.answer_all(host, 3)
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.expect(204, self.api.delete(self.plain_deployment(host)))
+
+        self.move_api(releases.today())
+        self.expect(200, self.api.post(f'{standalone}/signal'))
+        self.assertEqual('COMPLETE', self.deployment(standalone)['status'])
+        self.assertEqual({'a': 'a', 'b': 'b'}, self.data(stack))
+
+        # A stack that uses nothing of ours goes back with no preparation.
+        before = self.everything()
+        self.move_engines(releases.stock())
         self.assertIn('heat-engine is older', self.expect(
             503, self.api.post(f'{standalone}/signal')).text)
+        self.move_api(releases.stock())
+        self.assertEqual(before, self.everything())
+        self.assertQuiet(stack, host, fleet(2))
+        self.delete(stack)
+        self.settle(stack, 'DELETE_COMPLETE')
 
-        self.install(self.ours)
-        self.assertEqual(before, self.everything(stack, host))
-        self.expect(200, self.api.post(f'{standalone}/signal'))
-        self.expect(200, in_flight.signal())
-        self.update(waiting, self.body(1, {'server': SERVER},
-                                       signal_transport='CFN_SIGNAL'))
-        self.settle(waiting, 'UPDATE_COMPLETE')
-        self.assertEqual(in_flight.id, self.next_run(self.guest(waiting)).id)
-        self.assertQuiet(stack, host, 1)
-        self.update(stack, fleet(2))
-        self.answer_both(host)
-        self.settle(stack, 'UPDATE_COMPLETE')
-        ours = self.new_deployment(server_id=host.id,
-                                   signal_transport='NO_SIGNAL')
-        self.answered = host.runs()
-        before = self.everything(stack, host)
+    def test_going_back_and_forward(self):
+        self.begin_with(releases.today())
+        stack = self.create(with_our_features(1, held=False))
+        host = self.guest(stack)
+        self.answer_all(host, 2)
+        self.until(lambda: self.resource(stack, 'wait'))
+        self.signal_handle(stack, 'a')
+        self.settle(stack, 'CREATE_COMPLETE')
+        (done, run), (deleted, other), (cancelled, _), (waiting, _) = (
+            self.standalone(host) for _ in range(4))
+        for each in (run, other):
+            self.expect(200, each.signal(deploy_stdout='done'))
+        self.expect(200, self.api.put(cancelled, json={'status': 'FAILED'}))
+        self.assertQuiet(stack, host, with_our_features(2, held=True))
 
-        self.install(self.stock)
-        self.assertEqual(before, self.everything(stack, host))
-        self.assertQuiet(stack, host, 2)
-        self.update(stack, fleet(3))
-        self.answer_both(host)
+        # The manual's steps.
+        self.update(stack, with_our_features(2, held=False))
+        self.answer_all(host, 2)
         self.settle(stack, 'UPDATE_COMPLETE')
-        self.expect(204, self.api.delete(ours))
+        old_handle = self.resource(stack, 'handle')['physical_resource_id']
+        self.update(stack, without_them(2))
+        self.answer_all(host, 1)  # a new transport replaces the deployment
+        self.until(lambda: self.resource(stack, 'wait')['resource_status']
+                   .endswith('IN_PROGRESS'))
+        self.assertNotEqual(
+            old_handle, self.resource(stack, 'handle')['physical_resource_id'])
+        self.signal_handle(stack, 'b')
+        self.settle(stack, 'UPDATE_COMPLETE')
+        host = guest.Guest(host.id, host.metadata()['os-collect-config'],
+                           self.verify_cert)
+        self.hosts.append(host)
+        for path in (cancelled, waiting):
+            self.expect(204, self.api.delete(path))
+
+        self.move_to(releases.stock())
+        self.assertQuiet(stack, host, without_them(2))
+        self.assertEqual({'b': 'b'}, self.data(stack))
+        self.update(stack, without_them(3))
+        self.answer_all(host, 2)
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.expect(204, self.api.delete(deleted))
+        in_flight = self.plain_deployment(host)
+
+        self.move_to(releases.today())
+        self.assertResult(done, 'COMPLETE', 'done')
+        self.assertQuiet(stack, host, without_them(3))
+        self.expect(200, self.api.post(f'{in_flight}/signal',
+                                       json={'deploy_stdout': 'late'}))
+        self.assertResult(in_flight, 'COMPLETE', 'late')
+        # Version 2 is the last that this release ran, but the server has 3.
+        self.update(stack, without_them(2))
+        self.answer_all(host, 2)
+        self.settle(stack, 'UPDATE_COMPLETE')
         self.delete(stack)
         self.settle(stack, 'DELETE_COMPLETE')

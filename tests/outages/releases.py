@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The wheels of three releases, and a cloud that moves between them."""
+
+import functools
+import pathlib
+import shutil
+import subprocess
+import sys
+import tempfile
+
+from heat_integrationtests.functional.deployments import base as functional
+from heat_sandbox import configs
+from heat_sandbox import pinned
+from heat_sandbox import processes
+from tests.faults import base
+from tests.tools import base as tools
+from tools import services
+
+# What this commit stores is format 1, which every later release must open.
+SIGNALS_1 = 'b9e0a228a82a36d5d392d81bc2513d05e9bc73ab'
+API, ENGINE = 'heat-api', 'heat-engine-1'
+# The fields of a deployment that every release has.
+_FIELDS = ('server_id', 'config_id', 'action', 'status', 'status_reason',
+           'input_values', 'output_values', 'creation_time', 'updated_time')
+
+
+def _run(*command, **options):
+    """Run a command, whose output is of interest only if it fails."""
+    result = subprocess.run(command, capture_output=True, text=True,
+                            timeout=600, **options)
+    if result.returncode:
+        raise AssertionError(f'{command}: {result.stdout}{result.stderr}')
+
+
+def _install(name, *arguments):
+    target = tools.ROOT / 'build/releases' / name
+    shutil.rmtree(target, ignore_errors=True)
+    _run(sys.executable, '-m', 'pip', 'install', '--no-deps', '--no-compile',
+         '--target', target, *arguments)
+    # An older sandbox could not read the settings of today's.
+    shutil.rmtree(target / 'heat_sandbox', ignore_errors=True)
+    return target
+
+
+@functools.cache
+def stock():
+    return _install('stock', '--only-binary', ':all:',
+                    f'{pinned.HEAT.name}==={pinned.HEAT.version}')
+
+
+@functools.cache
+def signals_1():
+    """This needs the repository's history, which a shallow clone lacks."""
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = pathlib.Path(scratch, 'signals-1.tar')
+        _run('git', 'archive', '--prefix', 'source/', '--output', archive,
+             SIGNALS_1, cwd=tools.ROOT)
+        return _install('signals.1', '--no-build-isolation', archive)
+
+
+@functools.cache
+def today():
+    return _install('today', '--no-build-isolation', tools.ROOT)
+
+
+class ReleasesTest(base.FaultTest):
+    def begin_with(self, release):
+        """Start on a database that no other release has touched."""
+        self.hosts = []
+        self.kill(*self.heat_processes())
+        path = self.cloud.folder / 'heat.conf.d/test.conf'
+        configs.write_ini(path, {'database': {
+            'connection': self.enterContext(services.mariadb())}})
+        self.addCleanup(path.unlink)
+        for name in (API, ENGINE):
+            self.addCleanup(self.cloud.process(name).stop)
+        self.move_engines(release)
+        self.move_api(release)
+
+    def move_engines(self, release):
+        """Follow the manual, as far as the APIs."""
+        self.cloud.process(ENGINE).stop()
+        _run(sys.executable, release / 'bin/heat-manage',
+             '--config-file', self.cloud.folder / 'heat.conf',
+             '--config-dir', self.cloud.folder / 'heat.conf.d', 'db_sync',
+             env=processes.environment(PYTHONPATH=release))
+        self.restart(ENGINE, heat=release)
+
+    def move_api(self, release):
+        self.restart(API, heat=release)
+
+    def move_to(self, release):
+        """Change the release, and check that users see no difference."""
+        before = self.everything()
+        self.move_engines(release)
+        self.move_api(release)
+        self.assertEqual(before, self.everything())
+
+    def watched(self, stack, name='server'):
+        """Return a server whose polls are part of everything()."""
+        self.hosts.append(host := self.guest(stack, name))
+        return host
+
+    def everything(self):
+        found = {}
+        for host in self.hosts:
+            found[host.id] = host.metadata()
+            for deployment in self.expect(200, self.api.get(
+                    '/software_deployments', params={'server_id': host.id}
+            )).json()['software_deployments']:
+                found[deployment['id']] = {
+                    name: deployment.get(name) for name in _FIELDS}
+        for stack in self.api.get('/stacks').json()['stacks']:
+            path = '/stacks/{stack_name}/{id}'.format(**stack)
+            found[path] = stack['stack_status'], sorted(
+                (each['resource_name'], each['physical_resource_id'],
+                 each['resource_status'], each['updated_time'])
+                for each in self.api.get(f'{path}/resources', params={
+                    'nested_depth': 1}).json()['resources'])
+        return found
+
+    def assertQuiet(self, stack, host, body):
+        """Check that an update completes, and runs nothing."""
+        self.update(stack, body)
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertNothingNew(host)
+
+    def answer_all(self, host, count):
+        """Answer that many new runs, in whichever order they come."""
+        for _ in range(count):
+            known = {run.id for run in self.answered}
+            run = self.until(lambda: [
+                run for run in host.runs() if run.id not in known])[0]
+            self.answered.append(run)
+            self.expect(200, run.signal(deploy_stdout=run.id))
+
+    def standalone(self, host, **fields):
+        """Start a run outside a stack, and let its server fetch it."""
+        path = self.new_deployment(server_id=host.id, **{
+            'signal_transport': 'URL_SIGNAL', **fields})
+        self.answered.append(run := self.next_run(host, *self.answered))
+        return path, run
+
+    def assertResult(self, path, status, stdout):
+        found = self.deployment(path)
+        self.assertEqual((status, stdout), (
+            found['status'], found['output_values']['deploy_stdout']))
+
+
+def server(transport='POLL_URL', **properties):
+    return functional.server(software_config_transport=transport, **properties)

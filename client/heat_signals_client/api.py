@@ -3,6 +3,7 @@
 """The requests that the commands make of Heat."""
 
 import contextlib
+import re
 from typing import Any
 from urllib import parse
 
@@ -18,6 +19,8 @@ Json = dict[str, Any]
 _SECONDS_TO_ANSWER = 120
 # With keystoneauth's back-off, this rides out a restart of 30 s.
 _RETRIES = 6
+# The most runs that Heat gives in one answer.
+_PAGE = 1000
 
 
 class Error(exceptions.CommandError):
@@ -90,6 +93,42 @@ class Heat:
     def delete_deployment(self, deployment_id: str) -> None:
         with contextlib.suppress(NotFound):
             self._call('DELETE', _path('software_deployments', deployment_id))
+
+    def runs(self, limit: int | None, **filters: str | None) -> list[Json]:
+        """List the history, in as many requests as it takes."""
+        found: list[Json] = []
+        while size := min(_PAGE, limit - len(found)) if limit else _PAGE:
+            page = self._history('/software_runs', limit=size,
+                                 **filters)['software_runs']
+            found += page
+            if len(page) < size:
+                break
+            filters['marker'] = page[-1]['id']
+        return found
+
+    def run(self, run_id: str) -> Json:
+        return dict(
+            self._history(_path('software_runs', run_id))['software_run'])
+
+    def _history(self, path: str, **params: str | int | None) -> Any:
+        try:
+            return self._call('GET', path, params=params)
+        except NotFound:
+            probe = self._send('GET', '/software_runs', params={'limit': 1})
+            if probe.status_code != 404:
+                raise
+        raise Refused('This cloud keeps no history of runs. That needs a Heat '
+                      'with the heat-signals patches, signals.2 or later.')
+
+    def stack_id(self, name_or_id: str) -> str:
+        """Identify a stack, which its runs may have outlived."""
+        try:
+            return str(self.stack(name_or_id)['id'])
+        except NotFound:
+            if re.fullmatch('[0-9a-f-]{36}', name_or_id):
+                return name_or_id
+        raise NotFound(f'No stack is named {name_or_id}. For one that has '
+                       f'been deleted, give its ID.')
 
     def stack(self, name_or_id: str) -> Json:
         return dict(self._call('GET', _path('stacks', name_or_id),

@@ -20,7 +20,6 @@ CANCELLED = 'CANCELLED'
 # An input that marks a batch's deployments, to find one whose ID was lost.
 BATCH_INPUT = 'deploy_batch_id'
 
-_NO_ROUTE = 'Heat has no way to deliver'
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 2.0
 
 
@@ -32,6 +31,7 @@ class Run:
     outputs: api.Json = dataclasses.field(default_factory=dict)
     # None before the deployment is made, and after it is deleted.
     deployment_id: str | None = None
+    diagnosis: api.Json = dataclasses.field(default_factory=dict)
 
     def end(self, status: str, reason: str) -> None:
         self.status, self.reason = status, reason
@@ -41,8 +41,16 @@ class Run:
         self.outputs = deployment['output_values'] or {}
         self.status = deployment['status']
         self.reason = deployment['status_reason'] or ''
-        if self.reason.startswith('Deployment cancelled'):
+        self.diagnosis = deployment.get('diagnosis') or {}
+        if _is_cancelled(deployment):
             self.status = CANCELLED
+
+
+def _is_cancelled(deployment: api.Json) -> bool:
+    if 'run_state' in deployment:
+        return bool(deployment['run_state'] == 'CANCELLED')
+    # Release signals.1 says so only in words.
+    return str(deployment['status_reason']).startswith('Deployment cancelled')
 
 
 @dataclasses.dataclass(frozen=True)
@@ -113,8 +121,9 @@ class Batch:
         except api.Unavailable as error:
             run.end(FAILED, str(error))
             self._adopt(run)
-        if run.status == IN_PROGRESS and run.reason.startswith(_NO_ROUTE):
-            reason = run.reason
+        if (run.status == IN_PROGRESS
+                and run.diagnosis.get('code') == 'NO_ROUTE'):
+            reason = run.diagnosis['message']
             self._update(run, self._heat.cancel)
             if run.status == CANCELLED:
                 run.end(FAILED, reason)

@@ -11,6 +11,9 @@ from typing import Any
 _UNPRINTABLE = re.compile(
     '[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]')
 
+# These have escapes of their own, so a program gets the exact text.
+EXACT_FORMATS = ('json', 'yaml')
+
 
 def printable(text: str) -> str:
     r"""Spell out what a terminal would obey: escape becomes ``\x1b``."""
@@ -24,8 +27,7 @@ def row(values: abc.Iterable[Any], output_format: str) -> list[Any]:
 
 
 def _cell(value: Any, output_format: str) -> Any:
-    # These two have escapes of their own, so a program gets the exact text.
-    if output_format in ('json', 'yaml') or isinstance(value, int | float):
+    if output_format in EXACT_FORMATS or isinstance(value, int | float):
         return value
     if output_format == 'table' and value in (None, {}):
         return ''

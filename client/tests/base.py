@@ -103,16 +103,18 @@ class FakeHeat(requests.adapters.BaseAdapter):
 
 class CommandTest(testtools.TestCase):
     command = None
+    encoding = 'utf-8'
 
     def setUp(self):
         super().setUp()
         self.heat = FakeHeat()
         self.log = self.useFixture(fixtures.FakeLogger('heat_signals_client'))
         self.useFixture(fixtures.MockPatch('time.sleep'))
-        self.stdout, self.stderr = io.StringIO(), io.StringIO()
+        self.stderr = io.StringIO()
 
     def openstack(self, *arguments, stdin=b''):
         """Run the command, and return its exit status."""
+        self.stdout = io.TextIOWrapper(io.BytesIO(), self.encoding)
         transport = requests.Session()
         transport.mount('http://', self.heat)
         app = types.SimpleNamespace(
@@ -127,5 +129,9 @@ class CommandTest(testtools.TestCase):
         command = self.command(app, None)
         return command.run(command.get_parser('it').parse_args(arguments))
 
+    def text(self):
+        self.stdout.flush()
+        return self.stdout.buffer.getvalue().decode(self.encoding)
+
     def printed(self):
-        return json.loads(self.stdout.getvalue())
+        return json.loads(self.text())

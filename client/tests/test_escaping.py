@@ -56,7 +56,7 @@ class ListFormatsTest(base.CommandTest):
             for number, text in enumerate(self.texts)}
         self.openstack('-f', output_format, '--script', '-', '--output',
                        'named', *self.heat.results, stdin=b'#!/bin/sh\n')
-        return self.stdout.getvalue()
+        return self.text()
 
     def test_nothing_is_obeyed(self):
         for output_format in ('table', 'value', 'csv', 'json', 'yaml'):
@@ -83,6 +83,6 @@ class ShellFormatTest(base.CommandTest):
             'diagnosis': dict.fromkeys(('code', 'message', 'published_at',
                                         'served_at', 'last_poll_at'))}
         self.openstack('-f', 'shell', 'd')
-        script = self.stdout.getvalue() + 'printf %s "$status_reason"'
+        script = self.text() + 'printf %s "$status_reason"'
         self.assertEqual(escaping.printable(reason), subprocess.check_output(
             ['sh', '-c', script], text=True, timeout=30))

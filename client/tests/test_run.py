@@ -163,6 +163,32 @@ class RunTest(base.CommandTest):
             for row in self.printed()])
         self.assertEqual({}, self.heat.configs)
 
+    def answer_start_with(self, **fields):
+        def answer_with_fields(answer):
+            status, body = answer()
+            body['software_deployment'].update(fields)
+            return status, body
+        self.heat.requests.clear()
+        self.on_start(1, answer_with_fields)
+
+    def test_a_cancelled_run_is_known_by_its_state(self):
+        for state, reason, status in (
+                ('CANCELLED', 'Abgebrochen.', 'CANCELLED'),
+                ('FAILED', 'Deployment cancelled : an output', 'FAILED')):
+            self.answer_start_with(status='FAILED', run_state=state,
+                                   status_reason=reason)
+            self.run_script('a')
+            self.assertEqual([status], self.statuses())
+
+    def test_a_server_with_no_route_is_known_by_its_code(self):
+        self.answer_start_with(diagnosis={'code': 'NO_ROUTE',
+                                          'message': 'Kein Weg.'})
+        self.assertEqual(1, self.run_script('a'))
+        row, = self.printed()
+        self.assertEqual(('FAILED', 'Kein Weg.'),
+                         (row['status'], row['reason']))
+        self.assertNothingLeft()
+
     def test_a_given_config_stays(self):
         self.heat.configs['mine'] = {}
         self.heat.results = {'a': {**GOOD, 'answer': '42'}}

@@ -28,6 +28,11 @@ class SignalTest(base.CommandTest):
                               '--data-file', '-', stdin=content)
         self.assertEqual([], self.heat.requests)
 
+    def test_a_file_in_another_encoding(self):
+        self.assertRaisesRegex(
+            exceptions.CommandError, 'Save it as UTF-8', self.openstack, 'd',
+            '--data-file', '-', stdin='{"a": "größe"}'.encode('latin-1'))
+
     def test_an_error_is_escaped(self):
         self.heat.meddle = lambda method, path, answer: (
             base.fault(409, 'Ended\x1b[2J') if method == 'POST' else answer())

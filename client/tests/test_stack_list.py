@@ -91,7 +91,7 @@ class StackListTest(base.CommandTest):
         self.assertEqual(1, self.openstack('top', '--watch', '-f', 'value',
                                            '-c', 'status'))
         self.assertEqual('CREATE_IN_PROGRESS\nCREATE_FAILED\n',
-                         self.stdout.getvalue())
+                         self.text())
         self.assertEqual('UPDATE_FAILED: No\\x07\n', self.log.output)
 
     def test_watch_does_not_keep_reading_what_is_done(self):

@@ -78,7 +78,7 @@ class RunTest(CommandTest):
         self.assertEqual(('\x1b[2Jgröße $HOME\n', {'answer': '42'}),
                          (rows[0]['stdout'], rows[0]['outputs']))
         self.assertIn('no_new_deployments', rows[2]['reason'])
-        self.assertIn('no way to deliver', rows[3]['reason'])
+        self.assertIn('no route', rows[3]['reason'])
         self.assertNotIn('\r', stderr)  # no bar but on a terminal
 
         stdout, _ = self.finish(self.start(
@@ -157,6 +157,42 @@ class StackTest(CommandTest):
         self.assertIn('HTTP 409', refusal)
 
 
+class HistoryTest(CommandTest):
+    def test_the_runs_of_a_stack_that_has_gone(self):
+        host, = self.servers(web=api.SERVER, config={
+            'type': 'OS::Heat::SoftwareConfig', 'properties': {
+                'group': 'script', 'config': SCRIPT},
+        }, install={'type': 'OS::Heat::SoftwareDeployment', 'properties': {
+            'config': {'get_resource': 'config'},
+            'server': {'get_resource': 'web'},
+            'input_values': {'broken': {'get_resource': 'web'}}}})
+        self.agent(host)
+        self.settle(self.stack, 'CREATE_FAILED')
+        self.new_deployment(server_id=host.id, signal_transport='NO_SIGNAL')
+        name, stack_id = self.stack.split('/')[2:]
+
+        def listed(options):
+            return json.loads(self.finish(self.start(
+                f'software run list -f json {options}'), 0)[0])
+        failed, = listed(f'--stack {name} --state failed')
+        self.assertEqual(
+            (host.id, 'install', 'CREATE', 3),
+            tuple(failed[key] for key in ('server_id', 'resource_name',
+                                          'action', 'exit_code')))
+        self.assertTrue(failed['server_name'])
+        self.delete(self.stack)
+        self.settle(self.stack, 'DELETE_COMPLETE')
+        newest, = listed(f'--server {host.id} --limit 1')
+        self.assertEqual([failed], listed(
+            f'--stack {stack_id} --since 2020-01-01 --marker {newest["id"]}'))
+
+        show = f'software run show {failed["id"]}'
+        self.assertRegex(self.finish(self.start(show), 0)[0],
+                         r'(?s)\\x1b\[2Jgröße.*trouble.*PUBLISHED.*FAILED')
+        self.assertEqual('\x1b[2Jgröße \n', self.finish(
+            self.start(f'{show} --output stdout'), 0)[0])
+
+
 class ManualTest(CommandTest):
     def test_every_example(self):
         page = (ROOT / 'doc/source/commands.rst').read_text()
@@ -185,4 +221,5 @@ class ManualTest(CommandTest):
             (folder / 'site/heat_signals_client/commands/run.py').exists())
         self.assertRegex(result.stdout, r'(?s)(Filesystem.*){2}'
                                         r'(from a config.*){2}'
-                                        r'NEVER_POLLED.*Checked by hand')
+                                        r'NEVER_POLLED.*Checked by hand.*'
+                                        r'transitions.*from a config')

@@ -14,8 +14,8 @@ class PathTest(base.AgentTest):
         self.settle(stack, 'CREATE_COMPLETE')
         name = stack.split('/')[2]
         self.assertEqual(
-            self.attribute(stack, 'fleet', 'refs'),
-            [agent.Agent.of_resource(self.cloud, name, 'fleet/0').server_id])
+            self.guest(self.nested(stack, 'fleet'), '0').id,
+            agent.Agent.of_resource(self.cloud, name, 'fleet/0').server_id)
         for path, cause in (('fleet/0/a', '0 has no nested stack'),
                             ('fleet/', 'empty')):
             self.assertRaisesRegex(settings.SandboxError, cause,

@@ -5,6 +5,7 @@
 import argparse
 from collections import abc
 import functools
+import io
 import pathlib
 import sys
 from typing import Any
@@ -27,6 +28,12 @@ class _Command(command.Command):
             endpoint_override=self.app.cloud.get_endpoint('orchestration')))
         heat.require_patches()
         return heat
+
+    def run(self, parsed_args: argparse.Namespace) -> int:
+        # A letter that the terminal lacks must not cost the whole result.
+        if isinstance(self.app.stdout, io.TextIOWrapper):
+            self.app.stdout.reconfigure(errors='backslashreplace')
+        return super().run(parsed_args)
 
 
 class Lister(_Command, command.Lister):
@@ -66,6 +73,15 @@ def read_file(name: str) -> bytes:
                 else pathlib.Path(name).read_bytes())
     except OSError as error:
         raise exceptions.CommandError(f'Cannot read {name}: {error.strerror}.')
+
+
+def text(argument: str) -> str:
+    """Check a filter. An empty one, from an unset variable, would list all."""
+    if not argument:
+        raise argparse.ArgumentTypeError('it cannot be empty')
+    if not argument.isprintable():
+        raise argparse.ArgumentTypeError(f'{argument!a} is not valid text')
+    return argument
 
 
 def at_least(minimum: int) -> abc.Callable[[str], int]:

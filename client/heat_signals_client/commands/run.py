@@ -23,7 +23,7 @@ class Run(base.Lister):
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
         add = parser.add_argument
-        add('servers', metavar='<server>', nargs='+',
+        add('servers', metavar='<server>', nargs='+', type=base.text,
             help='ID of a server that takes deployments')
         source = parser.add_mutually_exclusive_group(required=True)
         source.add_argument('--script', metavar='<file>',

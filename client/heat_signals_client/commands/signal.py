@@ -53,6 +53,10 @@ class Signal(base.ShowOne):
 def _load(name: str) -> api.Json:
     try:
         details = json.loads(base.read_file(name))
+    except UnicodeDecodeError:
+        raise exceptions.CommandError(
+            'The signal is not UTF-8, UTF-16 or UTF-32 text. Save it as '
+            'UTF-8.')
     except ValueError as error:
         raise exceptions.CommandError(f'The signal is not JSON: {error}.')
     if not isinstance(details, dict):

@@ -126,7 +126,7 @@ class ReleasesTest(base.FaultTest):
         self.settle(stack, 'UPDATE_COMPLETE')
         self.assertNothingNew(host)
 
-    def answer_all(self, host, count):
+    def answer_next(self, host, count):
         """Answer that many new runs, in whichever order they come."""
         for _ in range(count):
             known = {run.id for run in self.answered}

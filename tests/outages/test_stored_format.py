@@ -231,7 +231,7 @@ class StoredFormatTest(releases.ReleasesTest):
             'all': {'get_attr': ['run']}}
         stack = self.create(body)
         host = self.watched(stack)
-        self.answer_all(host, 2)
+        self.answer_next(host, 2)
         self.settle(stack, 'CREATE_COMPLETE')
         for _ in range(2):
             yield

@@ -63,7 +63,7 @@ class StockTest(releases.ReleasesTest):
         self.begin_with(releases.stock())
         stack = self.create(fleet(1))
         host = self.watched(stack)
-        self.answer_all(host, 3)
+        self.answer_next(host, 3)
         for name in 'ab':
             self.signal_handle(stack, name)
         self.settle(stack, 'CREATE_COMPLETE')
@@ -83,7 +83,7 @@ class StockTest(releases.ReleasesTest):
         self.assertQuiet(waiting, busy, one_run)
         self.assertQuiet(stack, host, fleet(1))
         self.update(stack, fleet(2))
-        self.answer_all(host, 3)
+        self.answer_next(host, 3)
         self.settle(stack, 'UPDATE_COMPLETE')
         self.expect(204, self.api.delete(self.plain_deployment(host)))
 
@@ -107,7 +107,7 @@ class StockTest(releases.ReleasesTest):
         self.begin_with(releases.today())
         stack = self.create(with_our_features(1, held=False))
         host = self.guest(stack)
-        self.answer_all(host, 2)
+        self.answer_next(host, 2)
         self.until(lambda: self.resource(stack, 'wait'))
         self.signal_handle(stack, 'a')
         self.settle(stack, 'CREATE_COMPLETE')
@@ -120,11 +120,11 @@ class StockTest(releases.ReleasesTest):
 
         # The manual's steps.
         self.update(stack, with_our_features(2, held=False))
-        self.answer_all(host, 2)
+        self.answer_next(host, 2)
         self.settle(stack, 'UPDATE_COMPLETE')
         old_handle = self.resource(stack, 'handle')['physical_resource_id']
         self.update(stack, without_them(2))
-        self.answer_all(host, 1)  # a new transport replaces the deployment
+        self.answer_next(host, 1)  # a new transport replaces the deployment
         self.until(lambda: self.resource(stack, 'wait')['resource_status']
                    .endswith('IN_PROGRESS'))
         self.assertNotEqual(
@@ -141,7 +141,7 @@ class StockTest(releases.ReleasesTest):
         self.assertQuiet(stack, host, without_them(2))
         self.assertEqual({'b': 'b'}, self.data(stack))
         self.update(stack, without_them(3))
-        self.answer_all(host, 2)
+        self.answer_next(host, 2)
         self.settle(stack, 'UPDATE_COMPLETE')
         self.expect(204, self.api.delete(deleted))
         in_flight = self.plain_deployment(host)
@@ -154,7 +154,7 @@ class StockTest(releases.ReleasesTest):
         self.assertResult(in_flight, 'COMPLETE', 'late')
         # Version 2 is the last that this release ran, but the server has 3.
         self.update(stack, without_them(2))
-        self.answer_all(host, 2)
+        self.answer_next(host, 2)
         self.settle(stack, 'UPDATE_COMPLETE')
         self.delete(stack)
         self.settle(stack, 'DELETE_COMPLETE')

@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Fetching the signals that a wait handle was sent through Swift or Zaqar."""
+
+import contextlib
+import json
+
+from oslo_config import cfg
+from zaqarclient.queues.v2 import queues
+
+from heat.common import exception
+from heat.common.i18n import _
+from heat.common import signal_body
+from heat.db import api as db_api
+from heat.db import resource_metadata
+from heat.engine.clients.os import swift
+from heat.engine.deployments import outcome
+from heat.engine import resource
+
+# Resource data: the times of the last versions that were taken from Swift.
+_TAKEN = 'swift_signals_taken'
+# Far more than another condition can take while this one fetches a version.
+_MOST_REMEMBERED = 500
+# So that a flood of messages cannot keep a condition from its timeout.
+_MOST_AT_ONCE = 1000
+
+
+def take_from_swift(handle: resource.Resource) -> None:
+    """Take each version of the handle's object once, oldest first.
+
+    The latest version is left in Swift. To delete it would lose a signal that
+    had replaced it in the meantime.
+    """
+    name = handle.data().get('swift_signal_object_name')
+    if not name:  # nobody has been given a URL
+        return
+    client, container = handle.client('swift'), handle.stack.id
+    ignore_not_found = handle.client_plugin('swift').ignore_not_found
+    with ignore_not_found:
+        # Before the listing, so that the listing has every earlier version.
+        latest = _download(handle, name)
+        # Swift names an earlier version with this prefix and its time.
+        prefix = f'{len(name):03x}{name}/'
+        for earlier in client.get_container(container, prefix=prefix)[1]:
+            with ignore_not_found:
+                _time, reading = _download(handle, earlier['name'])
+                _take_once(handle, earlier['name'].removeprefix(prefix),
+                           reading)
+                client.delete_object(container, earlier['name'])
+        _take_once(handle, *latest)
+
+
+def take_from_zaqar(handle: resource.Resource, queue: queues.Queue) -> None:
+    for _count in range(_MOST_AT_ONCE):
+        message = next(queue.pop(), None)
+        if message is None:
+            return
+        # Zaqar has parsed the body, but has not held it to Heat's rules.
+        reading = signal_body.read(json.dumps(message.body or None).encode())
+        resource_metadata.exclusively(handle.context, handle.id,
+                                      lambda: _take(handle, reading))
+
+
+def _download(handle: resource.Resource,
+              name: str) -> tuple[str, signal_body.Reading | None]:
+    """Return a version's time, and its body unless Heat itself wrote that."""
+    limit = cfg.CONF.max_json_body_size
+    headers, stream = handle.client('swift').get_object(
+        handle.stack.id, name, resp_chunk_size=limit + 1)
+    with contextlib.closing(stream):
+        body = stream.read(limit + 1)
+    if body == swift.IN_PROGRESS.encode():
+        return headers['x-timestamp'], None
+    return headers['x-timestamp'], (
+        signal_body.too_large(limit) if len(body) > limit
+        else signal_body.read(body))
+
+
+def _take_once(handle: resource.Resource, time: str,
+               reading: signal_body.Reading | None) -> None:
+    """Take a version, unless this or another condition already has."""
+    # Most polls find nothing new, and need no lock.
+    if reading is None or time in _taken(handle):
+        return
+
+    def take() -> None:
+        if time not in (taken := _taken(handle)):
+            _take(handle, reading)
+            handle.data_set(_TAKEN,
+                            ' '.join([*taken, time][-_MOST_REMEMBERED:]))
+    resource_metadata.exclusively(handle.context, handle.id, take)
+
+
+def _taken(handle: resource.Resource) -> list[str]:
+    try:
+        # Not from handle.data(), which is a copy.
+        return str(db_api.resource_data_get(handle.context, handle.id,
+                                            _TAKEN)).split()
+    except exception.NotFound:
+        return []
+
+
+def _take(handle: resource.Resource, reading: signal_body.Reading) -> None:
+    """Store a signal. Its sender has gone, so a refusal is only an event."""
+    try:
+        summary = handle.handle_signal(signal_body.details(reading) or {})
+        reason = f'Signal: {summary}'
+    except (exception.SignalRefused, ValueError) as error:
+        reason = _('Signal refused: %s') % reading.get('problem', error)
+    handle._add_event('SIGNAL', handle.status, outcome.plain(reason))

@@ -1,29 +1,301 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Random updates against unreliable servers.
+"""Random operations against unreliable servers.
 
-HEAT_WALKS and HEAT_WALK_STEPS make the test longer.
+HEAT_WALKS and HEAT_WALK_STEPS make the tests longer. A seed fixes the steps,
+but not the order in which Heat reaches the members of a group.
 """
 
+import contextlib
 import os
 import random
 import time
 
+import requests
+from testtools import content
+
 from heat_integrationtests.functional.deployments import base
+from heat_integrationtests.functional.deployments import model
 from heat_integrationtests.functional.deployments import stacks
 
-WALKS = int(os.environ.get('HEAT_WALKS', 2))
-STEPS = int(os.environ.get('HEAT_WALK_STEPS', 30))
+WALKS = int(os.environ.get('HEAT_WALKS', 4))
+STEPS = int(os.environ.get('HEAT_WALK_STEPS', 20))
+SERVERS = 'abc'
+# Each run's timeout. A short wait, that a busy machine can still answer in.
+LIMIT = 10
+EXIT_CODES = {'SUCCEEDED': 0, 'FAILED': 3}
 
 
-class RandomWalkTest(stacks.StacksTest):
+class WalkTest(stacks.StacksTest):
+    def setUp(self):
+        super().setUp()
+        self.rng = random.Random(self.seed)
+        self.steps = []
+        self.addOnException(lambda _error: self.addDetail(
+            'steps', content.text_content('\n'.join(self.steps))))
+
+
+class ModelWalkTest(WalkTest):
+    """One operation at a time, so that the manual says just what must run."""
+
     scenarios = [(f'seed {seed}', {
-        'seed': seed, 'transport': ('URL_SIGNAL', 'CFN_SIGNAL')[seed % 2]})
+        'seed': seed, 'batch': (None, 1, 2, 1)[seed % 4],
+        'transport': ('URL_SIGNAL', 'CFN_SIGNAL')[seed % 3 % 2]})
         for seed in range(WALKS)]
 
     def setUp(self):
         super().setUp()
-        self.rng = random.Random(self.seed)
+        # With no batch size, the stack has a single deployment, on "a".
+        self.candidates = SERVERS if self.batch else 'a'
+        self.model = model.Model(model.Values('x', '1'), set(self.candidates))
+        # For each server, {config ID: (action, state)} in the order run.
+        self.ran = {name: {} for name in SERVERS}
+        self.standalone = {}
+
+    def wanted(self):
+        resources = {name: base.server(
+            software_config_transport='POLL_URL',
+            no_new_deployments=name in self.model.held) for name in SERVERS}
+        resources['config'] = stacks.config(self.model.values.script)
+        version, on = self.model.values.version, sorted(self.model.wanted)
+        properties = {'actions': [*stacks.ALL, 'SUSPEND', 'RESUME'],
+                      'signal_transport': self.transport,
+                      'timeout': LIMIT, 'delivery_timeout': LIMIT}
+        if self.batch:
+            resources['run'] = {
+                **stacks.group(version, on, **properties), 'update_policy': {
+                    'rolling_update': {'max_batch_size': self.batch}}}
+        elif on:
+            resources['run'] = stacks.deployment(version, *on, **properties)
+        return base.template(**resources)
+
+    # The servers
+
+    def new_runs(self):
+        found = []
+        for name, host in self.hosts.items():
+            # A server that has been deleted can no longer poll.
+            with contextlib.suppress(requests.HTTPError):
+                found += [(name, run) for run in host.runs()
+                          if run.id not in self.ran[name]]
+        return found
+
+    def end(self, name, run, state):
+        """Answer a run so that it ends in that state, if an answer does."""
+        self.steps.append(f'    {name}: {run.action} {run.config["config"]}'
+                          f'{run.inputs["version"]} {state}')
+        self.ran[name][run.id] = (run.action, state)
+        if state in EXIT_CODES:
+            self.expect(200, run.signal(EXIT_CODES[state],
+                                        deploy_stdout=run.id))
+
+    def follow(self, operation, may_fail=True):
+        """Play the servers until a stack operation ends, and check it."""
+        due = self.model.plan(operation)
+        self.steps.append(
+            f'{operation} {"".join(self.model.values)} on '
+            f'{sorted(self.model.wanted)}, held {sorted(self.model.held)}: '
+            f'expecting {due}')
+        left = [action for actions in due.values() for action in actions]
+        batched = self.batch and operation == 'UPDATE'
+        # A run goes wrong only while it is the only one out. Otherwise it
+        # would be a matter of timing which of the others had started.
+        in_turn = len(due) == 1 or (batched and self.batch == 1
+                                    and 'DELETE' not in left)
+        trouble, = self.rng.choices(['SUCCEEDED', 'FAILED', 'TIMED_OUT'],
+                                    [10, 5 * may_fail, may_fail])
+        left_at_trouble = int(self.rng.random() * len(left) * bool(in_turn))
+        failed = []
+
+        def ended():
+            status = self.show(self.stack)['stack_status']
+            out = self.new_runs()
+            starting = [name for name, run in out if run.action != 'DELETE']
+            if batched:
+                self.assertLessEqual(len(starting), self.batch, starting)
+            for name, run in out:
+                action = due[name].pop(0) if due.get(name) else None
+                self.check_run(name, run, None if failed else action)
+                left.pop()
+                state = (trouble if len(left) == left_at_trouble
+                         else 'SUCCEEDED')
+                self.end(name, run, state)
+                self.model.ran(name, action, state == 'SUCCEEDED', run.id)
+                if state != 'SUCCEEDED':
+                    failed.append(run)
+            return (status.startswith(operation)
+                    and not status.endswith('IN_PROGRESS'))
+        self.until(ended)
+        for run in failed:
+            self.expect(409, run.signal())
+        if not failed:
+            self.assertEqual([], left, f'Never ran: {due}')
+        if operation != 'CHECK' or self.healthy:
+            self.settle(self.stack, operation
+                        + ('_FAILED' if failed else '_COMPLETE'))
+        if operation != 'CHECK':
+            self.healthy = not failed
+
+    # The checks
+
+    def check_run(self, name, run, action):
+        got = model.Values(run.config['config'], run.inputs['version'])
+        self.assertEqual(action, run.action, f'{name} was given {got}')
+        expected = self.model.values_for(name, action)
+        if action == 'DELETE':
+            # Its script depends on how far a failed update got.
+            expected = expected._replace(script=got.script)
+        self.assertEqual(expected, got, f'{name} was given {action}')
+
+    def check_behind(self):
+        if self.model.wanted:
+            shown = self.attribute(self.stack, 'run', 'deploy_deferred')
+            shown = (shown or {}) if self.batch else {'a': shown}
+            self.assertEqual(self.model.behind(), {
+                name: shown[name] for name in self.model.wanted
+                if shown.get(name)}, 'deploy_deferred')
+
+    def check_outputs(self):
+        for name, output in self.model.outputs().items():
+            found = self.api.get('/software_deployments', params={
+                'server_id': self.hosts[name].id}).json()
+            self.assertIn(output, [
+                (deployment['output_values'] or {}).get('deploy_stdout')
+                for deployment in found['software_deployments']], name)
+
+    def check_history(self, behind):
+        for name, host in self.hosts.items():
+            runs = self.history(server_id=host.id)[::-1]
+            self.assertEqual(
+                [(config_id, action, state, EXIT_CODES.get(state))
+                 for config_id, (action, state) in self.ran[name].items()],
+                [(run['config_id'], run['action'], run['state'],
+                  run['exit_code']) for run in runs if run['published_at']],
+                f'history of {name}')
+            deferred = [run for run in runs if run['state'] == 'DEFERRED']
+            self.assertLessEqual(len(deferred), name in behind, deferred)
+
+    # The steps
+
+    def some(self, names, chance):
+        return {name for name in names if self.rng.random() < chance}
+
+    def change(self):
+        """Update the stack, with any number of changes or with none."""
+        changes = self.some(['script', 'version', 'held', 'wanted', 'mark'],
+                            0.35)
+        values = {'script': self.rng.choice('xy'),
+                  'version': self.rng.choice('123')}
+        held, wanted = self.some(SERVERS, 0.3), self.some(self.candidates, 0.7)
+        marked = self.rng.choice(self.candidates)
+
+        self.model.values = self.model.values._replace(
+            **{key: values[key] for key in changes & set(values)})
+        if 'held' in changes:
+            self.model.held = held
+        if 'wanted' in changes:
+            self.model.wanted = wanted
+        if ('mark' in changes and self.healthy and marked in
+                set(self.model.members) & self.model.wanted - self.model.held):
+            self.steps.append(f'mark {marked} unhealthy')
+            self.model.mark_unhealthy(marked)
+            if self.batch:
+                self.mark_unhealthy(self.nested(self.stack, 'run'), marked)
+            else:
+                self.mark_unhealthy(self.stack, 'run')
+        self.update(self.stack, self.wanted())
+        self.follow('UPDATE')
+
+    def suspend_and_resume(self):
+        if self.healthy:
+            for action in ('suspend', 'resume'):
+                self.act(self.stack, action)
+                self.follow(action.upper(), may_fail=action == 'resume')
+
+    def check_stack(self):
+        self.act(self.stack, 'check')
+        self.follow('CHECK')
+
+    def let_time_pass(self):
+        self.steps.append('wait')
+        time.sleep(LIMIT + 1)
+
+    def run_standalone(self):
+        name = self.rng.choice(SERVERS)
+        state = self.rng.choice([*EXIT_CODES, 'CANCELLED', 'TIMED_OUT',
+                                 'SERVED'])
+        self.steps.append(f'standalone on {name}, to be {state}')
+        body = {'signal_transport': self.transport, 'action': 'UPDATE',
+                'server_id': self.hosts[name].id, 'config_id': self.script,
+                'input_values': {'version': str(len(self.steps))},
+                'delivery_timeout': 1 if state == 'TIMED_OUT' else LIMIT}
+        if name in self.model.held:
+            self.expect(409, self.api.post('/software_deployments', json=body))
+            return
+        if path := self.standalone.get(name):
+            del body['server_id']
+            self.expect(200, self.api.put(path, json=body))
+            self.end_standalone(name, 'SUPERSEDED')
+        else:
+            path = self.standalone[name] = self.new_deployment(**body)
+
+        if state == 'TIMED_OUT':
+            # Withdrawn before the server polls, so it must never be seen.
+            config_id = self.deployment(path)['config_id']
+            self.until(lambda: self.deployment(path)['status'] == 'FAILED')
+            self.assertNotIn(config_id,
+                             [run.id for run in self.hosts[name].runs()])
+            self.ran[name][config_id] = ('UPDATE', state)
+            return
+        (on, run), = self.new_runs()
+        self.assertEqual((name, body['input_values']['version']),
+                         (on, run.inputs['version']))
+        self.end(name, run, state)
+        if state == 'CANCELLED':
+            self.expect(200, self.api.put(path, json={'status': 'FAILED'}))
+        self.assertEqual(
+            {'SUCCEEDED': 'COMPLETE', 'SERVED': 'IN_PROGRESS'}.get(
+                state, 'FAILED'), self.deployment(path)['status'])
+
+    def end_standalone(self, name, state):
+        for config_id, (action, was) in self.ran[name].items():
+            if was == 'SERVED':
+                self.ran[name][config_id] = (action, state)
+
+    def test_servers_run_what_the_manual_says(self):
+        self.script = self.new_config(config='s')
+        self.stack = self.create(self.wanted())
+        self.hosts = {name: self.guest(self.stack, name) for name in SERVERS}
+        self.follow('CREATE')
+        for step in self.rng.choices(
+                [self.change, self.run_standalone, self.suspend_and_resume,
+                 self.check_stack, self.let_time_pass],
+                [20, 5, 4, 3, 1], k=STEPS):
+            step()
+            self.assertEqual([], [name for name, _run in self.new_runs()])
+            self.check_behind()
+            self.check_outputs()
+            self.check_history(self.model.behind())
+
+        self.delete(self.stack)
+        self.follow('DELETE', may_fail=False)
+        self.until(lambda: not any(
+            self.history(server_id=host.id, state='SERVED')
+            for host in self.hosts.values()))
+        for name in SERVERS:
+            self.end_standalone(name, 'CANCELLED')
+        self.check_history(behind={})
+
+
+class RacingWalkTest(WalkTest):
+    """Updates, moves, cancels and late signals that overlap at will."""
+
+    scenarios = [(f'seed {seed}', {
+        'seed': seed, 'transport': ('URL_SIGNAL', 'CFN_SIGNAL')[seed % 2]})
+        for seed in range(WALKS // 2)]
+
+    def setUp(self):
+        super().setUp()
         self.version, self.target = 1, 'a'
         self.stack = self.create(self.wanted())
         self.hosts = {name: self.guest(self.stack, name) for name in 'ab'}
@@ -54,6 +326,7 @@ class RandomWalkTest(stacks.StacksTest):
         move = self.rng.choices(
             ['update', 'move', 'retry', 'cancel', 'poll', 'latest', 'any'],
             [2, 1, 1, 1, 5, 4, 3])[0]
+        self.steps.append(move)
         if move in ('update', 'move', 'retry'):
             self.version += move == 'update'
             self.target = (self.rng.choice('ab') if move == 'move'
@@ -82,6 +355,19 @@ class RandomWalkTest(stacks.StacksTest):
                         (found['output_values']['deploy_stdout'],
                          found['status']))
 
+    def check_history(self):
+        """All that a server ran is on record, with its own code."""
+        for name, host in self.hosts.items():
+            runs = [run for run in self.history(server_id=host.id)
+                    if run['served_at']]
+            self.assertCountEqual(
+                [(run.id, run.action) for run in self.ran[name]],
+                [(run['config_id'], run['action']) for run in runs])
+            for run in runs:
+                self.assertTrue(run['ended_at'], run)
+                self.assertIn(run['exit_code'],
+                              (None, self.codes[run['config_id']]), run)
+
     def let_it_end(self):
         def ended():
             for name, ran in self.ran.items():
@@ -92,7 +378,7 @@ class RandomWalkTest(stacks.StacksTest):
         self.until(ended)
 
     def test_heat_records_what_the_servers_ran(self):
-        for _ in range(STEPS):
+        for _ in range(STEPS * 3 // 2):
             self.step()
             time.sleep(0.2)
             self.check_results()
@@ -103,6 +389,7 @@ class RandomWalkTest(stacks.StacksTest):
             self.let_it_end()
         self.settle(self.stack, 'UPDATE_COMPLETE')
         self.check_results()
+        self.check_history()
 
         last = self.ran[self.target][-1]
         self.assertNotEqual('DELETE', last.action)

@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""What the manual says that each server runs. It knows nothing of Heat's code.
+
+The rules are from "Deployments in an update" and "Leaving a server out".
+"""
+
+import dataclasses
+import typing
+
+
+class Values(typing.NamedTuple):
+    script: str
+    version: str
+
+
+@dataclasses.dataclass
+class Member:
+    """One server's part in a deployment or a group."""
+
+    # What its last CREATE or UPDATE succeeded with.
+    applied: Values | None = None
+    # What it was last given, whether or not that succeeded.
+    given: Values | None = None
+    # The action of a run that failed or timed out.
+    owed: str | None = None
+    output: str | None = None
+
+    def to_reach(self, values):
+        """Return the actions that bring it to these values, in order."""
+        if self.applied is None or self.owed in ('CREATE', 'DELETE'):
+            return ['CREATE']
+        actions = ['RESUME'] if self.owed == 'RESUME' else []
+        if self.owed == 'UPDATE' or self.applied != values:
+            actions.append('UPDATE')
+        return actions
+
+
+class Model:
+    """Set the first three attributes as the template has them, then plan."""
+
+    def __init__(self, values, wanted):
+        self.values = values
+        self.wanted = wanted
+        self.held = set()
+        self.members = {}
+
+    def plan(self, operation):
+        """Return the actions that a stack operation runs, by server."""
+        if operation in ('CREATE', 'UPDATE', 'DELETE'):
+            due = self._converge(set() if operation == 'DELETE'
+                                 else self.wanted)
+        elif operation in ('SUSPEND', 'RESUME'):
+            due = {name: [operation] for name in self.members}
+        else:
+            due = {}
+        return {name: actions for name, actions in due.items()
+                if actions and name not in self.held}
+
+    def _converge(self, wanted):
+        due = {name: self.members.setdefault(name, Member())
+               .to_reach(self.values) for name in wanted}
+        for name in set(self.members) - wanted:
+            if name in self.held or self.members[name].given is None:
+                # A DELETE that is skipped is not made up for.
+                del self.members[name]
+            else:
+                due[name] = ['DELETE']
+        return due
+
+    def values_for(self, name, action):
+        return self.members[name].given if action == 'DELETE' else self.values
+
+    def ran(self, name, action, succeeded, output):
+        member = self.members[name]
+        member.given = self.values_for(name, action)
+        member.owed = None if succeeded else action
+        member.output = output
+        if succeeded and action in ('CREATE', 'UPDATE'):
+            member.applied = self.values
+        if succeeded and action == 'DELETE':
+            del self.members[name]
+
+    def mark_unhealthy(self, name):
+        """It will be replaced, and no DELETE may undo the new CREATE."""
+        self.members[name].owed = 'CREATE'
+
+    def behind(self):
+        """Return the first action that each server lacks, if it lacks any."""
+        return {name: actions[0] for name in self.wanted
+                if (actions := self.members[name].to_reach(self.values))}
+
+    def outputs(self):
+        """Return the output of each server whose last run succeeded."""
+        return {name: self.members[name].output for name in self.wanted
+                if self.members[name].output and not self.members[name].owed}

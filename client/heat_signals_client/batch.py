@@ -131,7 +131,9 @@ class Batch:
     def _adopt(self, run: Run) -> None:
         """Look for a deployment that Heat made, though its answer was lost."""
         for found in self._heat.deployments(server_id=run.server_id):
-            if (found['input_values'] or {}).get(BATCH_INPUT) == self._id:
+            values = found['input_values']
+            if (isinstance(values, dict)
+                    and values.get(BATCH_INPUT) == self._id):
                 run.follow(found)
 
     def _collect(self) -> None:

@@ -29,9 +29,11 @@ def comparable(before: rsrc_defn.ResourceDefinition,
         return before
     wanted = after.freeze().render_hot().get('properties') or {}
     # A template may build a map with just those keys, and so still have them.
-    return before.freeze(properties={**stored, **{
-        name: _trimmed(stored[name]) for name in outdated
-        if _trimmed(wanted.get(name)) == wanted.get(name)}})
+    trimmed = {name: _trimmed(stored[name]) for name in outdated
+               if _trimmed(wanted.get(name)) == wanted.get(name)}
+    today: rsrc_defn.ResourceDefinition = before.freeze(
+        properties={**stored, **trimmed})
+    return today
 
 
 def _trimmed(value: object) -> object:

@@ -18,6 +18,9 @@ def inputs(declared: abc.Iterable[dict[str, Any]],
            values: abc.Mapping[str, Any],
            supplied: abc.Mapping[str, str]) -> list[dict[str, Any]]:
     """Give each input its value, and add those that Heat has `supplied`."""
+    # A request with no signal_transport may have stored anything.
+    if not isinstance(values, abc.Mapping):
+        raise exception.Invalid(reason=_('"input_values" must be a map.'))
     if taken := sorted(set(values).intersection(_RESERVED)):
         raise exception.Invalid(
             reason=_('"input_values" may not set %s, which Heat supplies.')

@@ -43,7 +43,9 @@ def record(handle: resource.Resource, cause: str) -> str | None:
             tally.last_event_at = now
         handle.data_set(_TALLY, json.dumps(dataclasses.asdict(tally)))
         return _describe(1, tally.last_cause) if due else None
-    return resource_metadata.exclusively(handle.context, handle.id, add)
+    event: str | None = resource_metadata.exclusively(handle.context,
+                                                      handle.id, add)
+    return event
 
 
 def dismiss(condition: resource.Resource, handle: resource.Resource) -> None:

@@ -5,6 +5,7 @@ import shlex
 import uuid
 
 from oslo_config import cfg
+from oslo_serialization import jsonutils
 
 from heat.common import capability
 from heat.common import context
@@ -61,5 +62,9 @@ class HandleUrlTest(waits.WaitTest):
         self.assertRefused(exception.NotFound, self.send, {})
 
     def test_malformed(self):
-        self.assertIn('DONE', str(self.assertRefused(
-            exception.SignalUnreadable, self.send, {'status': 'DONE'})))
+        error = self.assertRefused(exception.SignalUnreadable, self.send,
+                                   {'status': 'DONE'})
+        # Across a message broker, the API makes it anew from its arguments.
+        rebuilt = type(error)(**jsonutils.loads(jsonutils.dumps(error.kwargs)))
+        self.assertEqual('The signal was not stored: the status "DONE" is '
+                         'neither SUCCESS nor FAILURE.', str(rebuilt))

@@ -102,3 +102,10 @@ class RequestsTest(base.DeploymentsTest):
         self.expect(404, stranger.put(self.new_deployment(), json=body))
         self.expect(404, stranger.post('/software_deployments', json={
             **body, 'server_id': 's', 'config_id': self.new_config()}))
+
+
+class StoredValuesTest(base.DeploymentsTest):
+    def test_a_run_refuses_values_that_are_not_a_map(self):
+        path = self.new_deployment(input_values=['a=b'])
+        response = self.api.put(path, json={'signal_transport': 'URL_SIGNAL'})
+        self.assertIn('input_values', self.expect(400, response).text)

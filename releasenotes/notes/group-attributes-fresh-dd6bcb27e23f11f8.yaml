@@ -3,3 +3,5 @@ fixes:
   - |
     On the legacy engine, resources that use the attributes of a scaling group
     or an instance group see its new members in the update that resizes it.
+    Those that use the attributes of a deployment group's members likewise see
+    the new values in the update that changes them.

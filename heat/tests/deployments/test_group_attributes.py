@@ -28,3 +28,19 @@ class ResizeTest(common.HeatTestCase):
         self.has_members('a', 'b')
         group.resize(2)
         self.assertEqual(['id-a', 'id-b'], group.FnGetAtt('refs'))
+
+    def test_outputs_follow_any_update(self):
+        stack = utils.parse_stack(waits.template(
+            group={'type': 'OS::Heat::ResourceGroup'}))
+        group = stack['group']
+        group.resource_id = 'a-stack'
+        self.rpc = self.patchobject(group, 'rpc_client').return_value
+        self.patchobject(group, 'nested_identifier', return_value={})
+        self.patchobject(group, '_stack_kwargs', return_value={})
+        self.patch('heat.objects.stack.Stack.get_status',
+                   return_value=('CREATE', 'COMPLETE', '', None))
+        self.has_members('a')
+        self.assertEqual({'a': 'id-a'}, group.get_output('refs_map'))
+        self.has_members('b')
+        group.update_with_template(waits.template())
+        self.assertEqual({'b': 'id-b'}, group.get_output('refs_map'))

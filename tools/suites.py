@@ -36,6 +36,8 @@ _FUNCTIONAL: settings.Sections = {'DEFAULT': {
 _BY_ENGINE = ('(test_holds|test_retries|test_random_walk|test_timeouts|'
               'test_wait|test_poll_url|RightRunTest|ReplacedServerTest|'
               'NoServerTest|DeletedServerTest|InAStackTest)')
+_STORES_BY_ENGINE = ('test_(first_run|retry|hold_and_release|a_late_signal|'
+                     'members)')
 # A few that between them lock, page, compare times and store odd text.
 _ON_POSTGRESQL = ('(test_stored_text|test_reasons|test_listing|test_two_runs|'
                   'test_diagnosis|test_regrow|test_a_release_runs_once)')
@@ -192,6 +194,23 @@ def _web(run: Runner) -> None:
                            _WAITING_WORKERS // 3, **variables(cloud))
 
 
+def _stores(run: Runner) -> None:
+    calm = {'DEFAULT': NO_SLOW_CHECK}
+    with services.provisioned() as options:
+        options = dataclasses.replace(options, swift=True, zaqar=True)
+        with running('stores', options, calm) as cloud:
+            run.stestr('Swift and Zaqar', ROOT, 'tests/stores',
+                       _WAITING_WORKERS, only='test_(agents|signals|handles)',
+                       **variables(cloud))
+            run.stestr('Swift and Zaqar: outages', ROOT, 'tests/stores', 1,
+                       only='test_outages', **variables(cloud))
+    options = settings.Options(legacy=True, swift=True, zaqar=True)
+    with running('stores-legacy', options, calm) as cloud:
+        run.stestr('legacy: Swift and Zaqar', ROOT, 'tests/stores',
+                   _WAITING_WORKERS, only=_STORES_BY_ENGINE,
+                   **variables(cloud))
+
+
 def _nova(run: Runner) -> None:
     for name, legacy in (('nova-convergence', False), ('nova-legacy', True)):
         with services.provisioned() as options:
@@ -205,7 +224,7 @@ def _nova(run: Runner) -> None:
 
 _SUITES = {'lint': _lint, 'unit': _unit, 'tools': _tools, 'docs': _docs,
            'embedded': _embedded, 'services': _services, 'nova': _nova,
-           'postgres': _postgresql, 'web': _web}
+           'postgres': _postgresql, 'web': _web, 'stores': _stores}
 
 
 def main() -> None:

@@ -4,18 +4,22 @@
 
 import contextlib
 import json
+import typing
 
 from oslo_config import cfg
 from zaqarclient.queues.v2 import queues
 
 from heat.common import exception
-from heat.common.i18n import _
 from heat.common import signal_body
-from heat.db import api as db_api
 from heat.db import resource_metadata
 from heat.engine.clients.os import swift
 from heat.engine.deployments import outcome
-from heat.engine import resource
+from heat.objects import resource_data
+
+if typing.TYPE_CHECKING:  # it imports this module
+    from heat.engine.resources import wait_condition
+
+_Handle: typing.TypeAlias = 'wait_condition.BaseWaitConditionHandle'
 
 # Resource data: the times of the last versions that were taken from Swift.
 _TAKEN = 'swift_signals_taken'
@@ -25,7 +29,7 @@ _MOST_REMEMBERED = 500
 _MOST_AT_ONCE = 1000
 
 
-def take_from_swift(handle: resource.Resource) -> None:
+def take_from_swift(handle: _Handle) -> None:
     """Take each version of the handle's object once, oldest first.
 
     The latest version is left in Swift. To delete it would lose a signal that
@@ -50,7 +54,7 @@ def take_from_swift(handle: resource.Resource) -> None:
         _take_once(handle, *latest)
 
 
-def take_from_zaqar(handle: resource.Resource, queue: queues.Queue) -> None:
+def take_from_zaqar(handle: _Handle, queue: queues.Queue) -> None:
     for _count in range(_MOST_AT_ONCE):
         message = next(queue.pop(), None)
         if message is None:
@@ -61,7 +65,7 @@ def take_from_zaqar(handle: resource.Resource, queue: queues.Queue) -> None:
                                       lambda: _take(handle, reading))
 
 
-def _download(handle: resource.Resource,
+def _download(handle: _Handle,
               name: str) -> tuple[str, signal_body.Reading | None]:
     """Return a version's time, and its body unless Heat itself wrote that."""
     limit = cfg.CONF.max_json_body_size
@@ -76,7 +80,7 @@ def _download(handle: resource.Resource,
         else signal_body.read(body))
 
 
-def _take_once(handle: resource.Resource, time: str,
+def _take_once(handle: _Handle, time: str,
                reading: signal_body.Reading | None) -> None:
     """Take a version, unless this or another condition already has."""
     # Most polls find nothing new, and need no lock.
@@ -91,20 +95,21 @@ def _take_once(handle: resource.Resource, time: str,
     resource_metadata.exclusively(handle.context, handle.id, take)
 
 
-def _taken(handle: resource.Resource) -> list[str]:
+def _taken(handle: _Handle) -> list[str]:
     try:
         # Not from handle.data(), which is a copy.
-        return str(db_api.resource_data_get(handle.context, handle.id,
-                                            _TAKEN)).split()
+        return str(resource_data.ResourceData.get_val(handle, _TAKEN)).split()
     except exception.NotFound:
         return []
 
 
-def _take(handle: resource.Resource, reading: signal_body.Reading) -> None:
-    """Store a signal. Its sender has gone, so a refusal is only an event."""
+def _take(handle: _Handle, reading: signal_body.Reading) -> None:
+    """Store a signal. Its sender has gone, so a refusal is only noted."""
     try:
         summary = handle.handle_signal(signal_body.details(reading) or {})
-        reason = f'Signal: {summary}'
     except (exception.SignalRefused, ValueError) as error:
-        reason = _('Signal refused: %s') % reading.get('problem', error)
-    handle._add_event('SIGNAL', handle.status, outcome.plain(reason))
+        handle.signal_refused(
+            outcome.plain(str(reading.get('problem', error))))
+    else:
+        handle._add_event('SIGNAL', handle.status,
+                          outcome.plain(f'Signal: {summary}'))

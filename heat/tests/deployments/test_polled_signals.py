@@ -48,7 +48,7 @@ class PolledTest(waits.WaitTest):
         super().setUp()
         self.make_handle({**waits.HANDLE, 'properties': {
             'signal_transport': self.transport}})
-        self.event = self.patchobject(self.handle, '_add_event')
+        self.refused = self.patchobject(self.handle, 'signal_refused')
 
     def received(self):
         self.handle.get_status()
@@ -56,8 +56,7 @@ class PolledTest(waits.WaitTest):
                 in self.handle.metadata_get(refresh=True).values()]
 
     def refusals(self):
-        return [call.args[2] for call in self.event.call_args_list
-                if 'refused' in call.args[2]]
+        return [call.args[0] for call in self.refused.call_args_list]
 
 
 class SwiftTest(PolledTest):

@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Deployments' signals that are badly timed or badly written."""
+
+import time
+
+from tests.stores import base
+
+
+def _until_a_second_begins():
+    # Swift dates an object in whole seconds.
+    time.sleep(1 - time.time() % 1)
+
+
+class TimingTest(base.PlayedServerTest):
+    def retry_at_once(self, version):
+        """Update, and return the new run the moment that it is published."""
+        known = {run.id for run in self.host.runs()}
+        self._request(lambda: self.api.put(
+            self.stack, json={'template': self.body(version)}))
+        for _poll in range(2000):
+            for run in self.host.runs():
+                if run.id not in known:
+                    return run
+            time.sleep(0.02)
+        self.fail('No run was published')
+
+    def created(self):
+        self.send(self.begin(), {'deploy_stdout': 'ran 1'})
+        self.settle(self.stack, 'CREATE_COMPLETE')
+
+    def assertAnswers(self, run, version):
+        self.send(run, {'deploy_stdout': f'ran {version}'})
+        self.settle(self.stack, 'UPDATE_COMPLETE', timeout=40)
+        self.assertEqual(f'ran {version}', self.stdout(self.stack))
+
+    def test_a_signal_in_the_second_that_its_run_began_is_taken(self):
+        self.created()
+        for version in (2, 3, 4):
+            _until_a_second_begins()
+            self.assertAnswers(self.retry_at_once(version), version)
+
+    def test_a_late_signal_in_the_second_that_the_retry_began_is_not(self):
+        self.created()
+        self.update(self.stack, self.body(2))
+        late = self.take(self.host, 'UPDATE', 2)
+        self.expect(200, self.api.put(self.deployment_of(self.stack), json={
+            'status': 'FAILED', 'status_reason': 'Deployment cancelled.'}))
+        self.settle(self.stack, 'UPDATE_FAILED')
+        _until_a_second_begins()
+        self.send(late, {'deploy_stdout': 'ran 2'})
+        retry = self.retry_at_once(3)
+        self.assertStillWaiting(self.stack)
+        self.assertAnswers(retry, 3)
+
+
+class RefusedBodyTest(base.PlayedServerTest):
+    scenarios = [
+        (name, {'transport': transport, 'sent': sent, 'cause': cause})
+        for name, transport, sent, cause in (
+            ('swift_text', 'TEMP_URL_SIGNAL', b'{"a": "b"c"}', 'not JSON'),
+            ('swift_huge', 'TEMP_URL_SIGNAL', {'a': 'b' * 2**21}, 'limit'),
+            ('zaqar_list', 'ZAQAR_SIGNAL', ['done'], 'JSON object'))]
+
+    def refused(self):
+        run = self.begin()
+        path = self.deployment_of(self.stack)
+        self.send(run, self.sent)
+        self.until(lambda: self.deployment(path)['diagnosis']['code']
+                   == 'SIGNAL_REFUSED', timeout=30)
+        found = self.deployment(path)
+        self.assertEqual('IN_PROGRESS', found['status'])
+        self.assertIn(self.cause, found['diagnosis']['message'])
+        return run
+
+    def test_the_run_still_waits(self):
+        self.send(self.refused(), {'deploy_stdout': 'again'})
+        self.settle(self.stack, 'CREATE_COMPLETE')
+        self.assertEqual('again', self.stdout(self.stack))
+
+    def test_the_stack_can_be_deleted(self):
+        self.require_convergence()
+        self.refused()
+        self.delete(self.stack)
+        self.settle(self.stack, 'DELETE_COMPLETE')
+
+
+class SwiftBodyTest(base.PlayedServerTest):
+    scenarios = [
+        ('raw_newline', {'sent': '{"deploy_stdout": "ä\nb"}'.encode()}),
+        ('utf16', {'sent': '{"deploy_stdout": "ä\\nb"}'.encode('utf-16')})]
+    transport = 'TEMP_URL_SIGNAL'
+
+    def test_it_is_read_as_on_other_transports(self):
+        self.send(self.begin(), self.sent)
+        self.settle(self.stack, 'CREATE_COMPLETE')
+        self.assertEqual('ä\nb', self.stdout(self.stack))
+        self.delete(self.stack)
+        self.settle(self.stack, 'DELETE_COMPLETE')

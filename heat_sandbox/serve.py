@@ -9,6 +9,7 @@ settings. That is also why each is imported only in its own role.
 # In a checkout, "heat" is the folder that holds only our own modules.
 # mypy: disable-error-code="attr-defined"
 
+import importlib.util
 import pathlib
 import sys
 import threading
@@ -47,16 +48,23 @@ def _keystone(settings: sandbox.Settings) -> None:
     _listen(one_at_a_time, settings.ports['keystone'])
 
 
+def _migrate() -> None:
+    """Do what "heat-manage db_sync" does, without a process to start."""
+    # Older releases, which the sandbox also runs, have only the first.
+    for package in ('heat.db', 'heat.db.deployments'):
+        if importlib.util.find_spec(package):
+            importlib.import_module(f'{package}.migration').db_sync()
+
+
 def _heat(role: str, settings: sandbox.Settings) -> None:
     backend.init_backend(backend.BackendType.THREADING)
 
     from heat.api.openstack import wsgi as heat_api
     from heat.common import config
-    from heat.db import migration
 
     api = heat_api.init_application()
     if role != 'engine':
-        migration.db_sync()
+        _migrate()
     if role != 'api':
         from heat.engine import service
 

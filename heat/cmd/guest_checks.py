@@ -1,16 +1,18 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Settings that would stop servers from polling or signalling."""
+"""Whatever would stop servers from polling or signalling."""
 
 from collections import abc
 import ipaddress
-from typing import Any
 from urllib import parse
 
 from oslo_config import cfg
+from oslo_db import exception as db_exception
 from oslo_upgradecheck import upgradecheck
 
+from heat.common import exception
 from heat.common.i18n import _
+from heat.db.deployments import migration
 
 CONF = cfg.CONF
 CONF.import_group('capability_urls', 'heat.common.config')
@@ -20,10 +22,19 @@ CONF.import_group('ec2authtoken', 'heat.api.aws.ec2token')
 _LARGEST_SIGNAL = 950000
 
 
-def check(commands: object) -> Any:
+def check(commands: object) -> upgradecheck.Result:
     # That option exists once the settings have been read.
     if 'config_file' in CONF and (found := ' '.join(map(str, problems()))):
         return upgradecheck.Result(upgradecheck.Code.WARNING, found)
+    return upgradecheck.Result(upgradecheck.Code.SUCCESS)
+
+
+def check_tables(commands: object) -> upgradecheck.Result:
+    if CONF.database.connection:  # an API's own settings may name none
+        try:
+            migration.check()
+        except (exception.Error, db_exception.DBError) as error:
+            return upgradecheck.Result(upgradecheck.Code.FAILURE, str(error))
     return upgradecheck.Result(upgradecheck.Code.SUCCESS)
 
 

@@ -52,3 +52,23 @@ def deployments_to(context: Any, server_id: str) -> list[Any]:
         sqlalchemy.select(deployment.id, deployment.config_id,
                           deployment.tenant)
         .where(deployment.server_id == server_id)))
+
+
+@db_api.context_manager.reader
+def is_user_of(context: Any, server_id: str) -> bool:
+    """Tell whether a stack's user may read that server's deployments.
+
+    A server's or a deployment's user is for one server. Another kind, which a
+    template made for itself, is for any server of its stack.
+    """
+    row, data = models.Resource, models.ResourceData
+    own = context.session.execute(
+        sqlalchemy.select(row.physical_resource_id, row.rsrc_metadata,
+                          models.SoftwareDeployment.server_id)
+        .join(data, data.resource_id == row.id)
+        .outerjoin(models.SoftwareDeployment,
+                   models.SoftwareDeployment.id == row.physical_resource_id)
+        .where(data.key == 'user_id', data.value == context.user_id)).first()
+    if own and 'os-collect-config' in (own.rsrc_metadata or ()):
+        return bool(own.physical_resource_id == server_id)
+    return not own or own.server_id in (None, server_id)

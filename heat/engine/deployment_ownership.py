@@ -6,6 +6,9 @@ from collections import abc
 import functools
 from typing import Any
 
+from oslo_config import cfg
+
+from heat.common import exception
 from heat.db import api as db_api
 from heat.db import deployment_ownership as db_ownership
 from heat.rpc import api as rpc_api
@@ -13,6 +16,9 @@ from heat.rpc import api as rpc_api
 
 def own(cnxt: Any, server_id: str, deployments: list[Any]) -> list[Any]:
     """Keep those of a server's deployments that it may be served."""
+    if (cfg.CONF.heat_stack_user_role in cnxt.roles
+            and not db_ownership.is_user_of(cnxt, server_id)):
+        raise exception.Forbidden()
     if not cnxt.is_admin and all(deployment.tenant == cnxt.project_id
                                  for deployment in deployments):
         return deployments

@@ -1,48 +1,108 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""The config of a run that is in no stack."""
+"""The config that a server is given for one run.
+
+The config of a standalone run has one more key in its JSON, which users can
+neither read nor write::
+
+    "derived": {"version": 1, "deployment_id": ID, "inputs": [...]}
+
+It marks the config as that deployment's own. The inputs are those that the
+source declared, so that the deployment can run again without its source.
+"""
 
 from collections import abc
+import dataclasses
+import json
 from typing import Any
+import uuid
 
 from heat.common import exception
 from heat.common.i18n import _
-from heat.engine.resources.openstack.heat import software_deployment
-from heat.engine import software_config_io as swc_io
 
-# The agent acts on some of these, for instance by sending a second signal.
-_RESERVED = software_deployment.SoftwareDeployment.DERIVED_CONFIG_INPUTS
+Input = dict[str, Any]
+
+_MARK = 'derived'
 
 
-def inputs(declared: abc.Iterable[dict[str, Any]],
-           values: abc.Mapping[str, Any],
-           supplied: abc.Mapping[str, str]) -> list[dict[str, Any]]:
+@dataclasses.dataclass(frozen=True)
+class Config:
+    name: str | None
+    group: str | None
+    # The script as "config", with "inputs", "outputs" and "options".
+    body: dict[str, Any]
+    id: str = dataclasses.field(default_factory=lambda: str(uuid.uuid4()))
+
+
+def input_values(body: abc.Mapping[str, Any]) -> dict[str, Any]:
+    return {item['name']: item.get('value') for item in body['inputs']}
+
+
+def owner(body: abc.Mapping[str, Any]) -> str | None:
+    """Name the standalone deployment that a config was derived for."""
+    deployment_id: str | None = body.get(_MARK, {}).get('deployment_id')
+    return deployment_id
+
+
+def standalone(source: Config, deployment_id: str,
+               values: abc.Mapping[str, Any], supplied: abc.Mapping[str, str],
+               reserved: abc.Container[str]) -> Config:
     """Give each input its value, and add those that Heat has `supplied`."""
     # A request with no signal_transport may have stored anything.
     if not isinstance(values, abc.Mapping):
         raise exception.Invalid(reason=_('"input_values" must be a map.'))
-    if taken := sorted(set(values).intersection(_RESERVED)):
+    # The agent acts on reserved inputs, as by sending a second signal.
+    if taken := sorted(name for name in values if name in reserved):
         raise exception.Invalid(
             reason=_('"input_values" may not set %s, which Heat supplies.')
             % ', '.join(taken))
-    derived = {}
-    for item in declared:
-        if (name := item['name']) not in _RESERVED:
-            fallback = item.get('value', swc_io.InputConfig(**item).default())
-            derived[name] = {**item, 'value': values.get(name, fallback)}
+    _check_action(source, supplied['deploy_action'])
+    declared = source.body.get(_MARK, source.body)['inputs']
+    inputs = {
+        item['name']: {**item, 'value': values.get(
+            item['name'], item.get('value', item.get('default')))}
+        for item in declared if item['name'] not in reserved}
     for name, value in {**values, **supplied}.items():
-        if name not in derived:
-            derived[name] = swc_io.InputConfig(name=name,
-                                               value=value).as_dict()
-    return list(derived.values())
+        inputs.setdefault(name, {'name': name, 'type': 'String',
+                                 'value': value})
+    script = source.body['config']
+    return Config(
+        source.name or deployment_id, source.group or 'Heat::Ungrouped',
+        {'config': '' if script is None else script,
+         'inputs': list(inputs.values()), 'outputs': source.body['outputs'],
+         'options': source.body['options'],
+         _MARK: {'version': 1, 'deployment_id': deployment_id,
+                 'inputs': declared}})
 
 
-def check_action(group: str | None, script: Any, action: str) -> None:
+def _check_action(source: Config, action: str) -> None:
     """Refuse a run that the agent would skip without a word."""
-    if group != 'component':
-        return
-    parts = script.get('configs') if isinstance(script, dict) else None
-    if not any(action in part.get('actions', ()) for part in parts or ()):
+    if source.group == 'component' and action not in component_actions(
+            source.body['config']):
         raise exception.Invalid(
             reason=_('the component has no config for the "action" %s.')
             % action)
+
+
+def component_actions(component: object) -> set[str]:
+    parts = component.get('configs') if isinstance(component, dict) else None
+    return {action for part in parts or ()
+            for action in part.get('actions', ())}
+
+
+def for_hook(group: str | None, inputs: list[Input]) -> list[Input]:
+    """Return inputs in a form that the config's hook can take.
+
+    The script hook puts each one in the environment. The agent makes text
+    only of a String, and the hook only of a list or a map.
+    """
+    def is_unusable(item: Input) -> bool:
+        return item.get('type') != 'String' and not isinstance(
+            item.get('value', ''), str | list | dict)
+
+    def as_text(value: object) -> str:
+        return '' if value is None else json.dumps(value)
+
+    return [{**item, 'value': as_text(item['value'])}
+            if group == 'script' and is_unusable(item) else item
+            for item in inputs]

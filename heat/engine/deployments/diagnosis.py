@@ -8,7 +8,6 @@ import enum
 
 from heat.common.i18n import _
 from heat.common import timeutils
-from heat.engine.deployments import polls as poll_records
 
 
 class Route(enum.Enum):
@@ -21,38 +20,42 @@ class Route(enum.Enum):
 @dataclasses.dataclass(frozen=True)
 class Facts:
     server_id: str
-    config_id: str
     group: str | None
-    published_at: float
     route: Route
-    polls: poll_records.Polls
+    published_at: datetime.datetime
+    served_at: datetime.datetime | None = None
+    last_poll_at: datetime.datetime | None = None
+    # How long the last poll took, if the agent will have given up on it.
+    slow_poll_seconds: int | None = None
     expects_signal: bool = True
+    can_signal: bool = True
     signalled: bool = False
+    # The user who signalled in the server's place.
+    answered_by: str | None = None
     refusal: str | None = None
     # A deployment whose script this server may still be running.
     busy_with: str | None = None
 
-    @property
-    def served_at(self) -> float | None:
-        return self.polls.served_at(self.config_id)
-
 
 def diagnose(facts: Facts) -> dict[str, str | None]:
     code, template = _explain(facts)
-    times = {'published_at': _time(facts.published_at),
-             'served_at': _time(facts.served_at),
-             'last_poll_at': _time(facts.polls.last_at)}
-    if facts.polls.slow and code in ('SERVED', 'NOT_SERVED'):
+    times = {name: (moment := getattr(facts, name))
+             and timeutils.isotime(moment)
+             for name in ('published_at', 'served_at', 'last_poll_at')}
+    if facts.slow_poll_seconds and code in ('SERVED', 'NOT_SERVED'):
         template = str(template) + str(_(
             ' Its last poll took %(seconds)d s to answer, and the agent gives '
             'up after 10 s: check the load on Keystone and Heat.'))
     return {'code': code, **times, 'message': str(template % {
         **times, 'server': facts.server_id, 'refusal': facts.refusal,
-        'busy_with': facts.busy_with, 'seconds': facts.polls.seconds or 0,
-        'group': ascii(facts.group)})}
+        'busy_with': facts.busy_with, 'seconds': facts.slow_poll_seconds or 0,
+        'user': facts.answered_by, 'group': ascii(facts.group)})}
 
 
 def _explain(facts: Facts) -> tuple[str, str]:
+    if facts.answered_by:
+        return 'ANSWERED', _(
+            'User %(user)s signalled a result in place of server %(server)s.')
     if facts.signalled:
         return 'SIGNALLED', _('Server %(server)s has signalled its result.')
     if facts.refusal:
@@ -64,13 +67,18 @@ def _explain(facts: Facts) -> tuple[str, str]:
             'Server %(server)s has no route from Heat: no stack of this '
             'project has it with a software config transport. Check the ID '
             'and its user_data_format.')
+    if facts.expects_signal and not facts.can_signal:
+        return 'NO_WAY_TO_SIGNAL', _(
+            'Server %(server)s has no way to signal this run, whose config '
+            'has no signal URL. Give the deployment a signal_transport, or '
+            'report its result through the API.')
     if facts.served_at is not None:
         return 'SERVED', _served(facts, facts.served_at)
     if facts.route is Route.UNSEEN:
         return 'UNKNOWN', _(
             'Server %(server)s fetches from Swift or Zaqar, so Heat cannot '
             "see whether it has this run. Check the agent's log.")
-    if facts.polls.last_at is None:
+    if facts.last_poll_at is None:
         return 'NEVER_POLLED', _(
             'Server %(server)s has never polled, as far as Heat has recorded. '
             'Check that it is up, runs os-collect-config and can reach Heat.')
@@ -85,11 +93,11 @@ def _explain(facts: Facts) -> tuple[str, str]:
         'Heat.')
 
 
-def _served(facts: Facts, served_at: float) -> str:
+def _served(facts: Facts, served_at: datetime.datetime) -> str:
     if not facts.expects_signal:
         text = _('Server %(server)s was served at %(served_at)s, and no '
                  'signal is expected.')
-    elif (facts.polls.last_at or 0) > served_at:
+    elif facts.last_poll_at and facts.last_poll_at > served_at:
         text = _('Server %(server)s was served at %(served_at)s, no signal '
                  'since, yet it has polled again. Check for a missing '
                  '%(group)s hook, a restart or a failed heat-config-notify.')
@@ -102,8 +110,3 @@ def _served(facts: Facts, served_at: float) -> str:
                  'since and no further poll. Check whether the script is '
                  'still running, or the agent or server has stopped.')
     return str(text)
-
-
-def _time(seconds: float | None) -> str | None:
-    return None if seconds is None else str(timeutils.isotime(
-        datetime.datetime.fromtimestamp(seconds, datetime.UTC)))

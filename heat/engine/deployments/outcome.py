@@ -4,22 +4,20 @@
 
 from collections import abc
 import dataclasses
-import re
+import json
 from typing import Any
 
-from heat.engine.deployments import reasons
-from heat.rpc import api as rpc_api
+from heat.common import storable
+from heat.engine.deployments import states
 
-_STATUS_CODE = rpc_api.SOFTWARE_DEPLOYMENT_OUTPUT_STATUS_CODE
-_BEYOND_UTF8MB3 = re.compile('[\U00010000-\U0010ffff]')
-
-SUCCEEDED = 'Outputs received'
+_STATUS_CODE = 'deploy_status_code'
+_STANDARD_OUTPUTS = ('deploy_stdout', 'deploy_stderr', _STATUS_CODE)
 
 
 @dataclasses.dataclass(frozen=True)
 class Outcome:
-    status: str
-    status_reason: str
+    state: states.State
+    reason: str
     output_values: dict[str, Any]
     # For an event: "succeeded", "failed" or "failed (2)".
     summary: str
@@ -44,7 +42,7 @@ def judge(details: abc.Mapping[str, Any],
     is_error = {output['name']: output.get('error_output', False)
                 for output in declared}
     outputs = {name: details[name] for name in is_error if name in details}
-    for name in rpc_api.SOFTWARE_DEPLOYMENT_OUTPUTS:
+    for name in _STANDARD_OUTPUTS:
         outputs[name] = details.get(name)
 
     faults = {}
@@ -63,14 +61,28 @@ def judge(details: abc.Mapping[str, Any],
             summary = 'failed'
 
     if not faults:
-        return Outcome(rpc_api.SOFTWARE_DEPLOYMENT_COMPLETE, SUCCEEDED,
-                       outputs, 'succeeded')
+        return Outcome(states.State.SUCCEEDED, 'Outputs received', outputs,
+                       'succeeded')
     reason = ', '.join(f'{name} : {value}' for name, value in faults.items())
-    return Outcome(rpc_api.SOFTWARE_DEPLOYMENT_FAILED, plain(reason), outputs,
-                   plain(summary))
+    return Outcome(states.State.FAILED, storable.text(reason), outputs,
+                   storable.text(summary))
 
 
-def plain(text: str) -> str:
-    """Make a server's text storable even where the database is utf8mb3."""
-    return reasons.storable(_BEYOND_UTF8MB3.sub(
-        lambda found: f'\\U{ord(found[0]):08x}', text))
+def exit_code(outputs: abc.Mapping[str, Any]) -> int | None:
+    text = str(outputs.get(_STATUS_CODE)).strip()
+    is_number = len(text) < 19 and text.removeprefix('-').isdecimal()
+    return int(text) if is_number else None
+
+
+def tails(outputs: abc.Mapping[str, Any],
+          most_bytes: int) -> tuple[dict[str, Any], list[str]]:
+    """Keep the end of each long output. Also name those that were cut."""
+    kept, cut = dict(outputs), []
+    for name, value in outputs.items():
+        text = value if isinstance(value, str) else json.dumps(value)
+        encoded = text.encode(errors='replace')
+        if len(encoded) > most_bytes and isinstance(value, str | dict | list):
+            kept[name] = encoded[len(encoded) - most_bytes:].decode(
+                errors='ignore')
+            cut.append(name)
+    return kept, cut

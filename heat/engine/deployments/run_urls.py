@@ -1,50 +1,44 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""The capability URL that signals one run.
+"""The URL that signals one run, and telling it from an earlier run's.
 
 It is stored only where the server reads it, in the run's config. So it stops
 working in the same write that starts the next run.
 """
 
-from typing import Any
+import json
+from urllib import parse
 
 from heat.common import capability
 from heat.common import context
-from heat.common import exception
-from heat.common import signal_body
-from heat.engine.deployments import outdated
-from heat.engine.deployments import runs
-from heat.engine.deployments import signals
-from heat.rpc import namespaces
+from heat.db.deployments import runs as db_runs
+from heat.engine.deployments import derive
 
 KIND = 'deployment_signals'
 # The agent retries a PUT that meets a 5xx, and never a POST.
 VERB = 'PUT'
 
 
-def url_of(run: runs.Run) -> str | None:
-    url = run.inputs.get('deploy_signal_id')
-    return url if capability.is_for(url, KIND, run.deployment.id) else None
+def _signal_id(record: db_runs.Record) -> object:
+    return record.deployment and derive.input_values(
+        record.deployment.config.config).get('deploy_signal_id')
 
 
-def issue(base_url: str, deployment_id: str, last: runs.Run | None) -> str:
+def current(deployment_id: str, record: db_runs.Record) -> str | None:
+    url = _signal_id(record)
+    return str(url) if capability.is_for(url, KIND, deployment_id) else None
+
+
+def issue(base_url: str, deployment_id: str, record: db_runs.Record) -> str:
     return capability.issue(base_url, KIND, deployment_id,
-                            replacing=url_of(last) if last else None)
+                            replacing=current(deployment_id, record))
 
 
-class Endpoint:
-    target = namespaces.target(KIND)
-
-    @context.request_context
-    def signal(self, cnxt: Any, entity_id: str, proof: capability.Proof,
-               reading: signal_body.Reading) -> None:
-        cnxt.is_admin = True  # to find the row; the proof is the authority
-        try:
-            run = runs.Run.load(cnxt, entity_id)
-        except exception.NotFound:
-            raise capability.unknown() from None
-        if not capability.grants(url_of(run), proof):
-            if run.resource and capability.once_granted(url_of(run), proof):
-                outdated.report(run)
-            raise capability.unknown()
-        signals.receive(run, reading)
+def is_signed_for_earlier_run(cnxt: context.RequestContext,
+                              record: db_runs.Record) -> bool:
+    """Tell whether the caller used an older CFN URL of the same key pair."""
+    used = json.loads(cnxt.aws_creds or '{}').get('ec2Credentials', {})
+    issued = dict(parse.parse_qsl(str(_signal_id(record)).partition('?')[2]))
+    return ('Signature' in issued
+            and used.get('access') == issued.get('AWSAccessKeyId')
+            and used.get('signature') != issued['Signature'])

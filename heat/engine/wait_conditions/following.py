@@ -8,7 +8,7 @@ from typing import Any
 
 from heat.common import exception
 from heat.common.i18n import _
-from heat.engine.deployments import outcome
+from heat.common import storable
 from heat.engine import function
 from heat.engine.wait_conditions import ledger
 from heat.engine.wait_conditions import quorum
@@ -224,7 +224,7 @@ def _named(member: roll_call.Member) -> str:
 
 
 def _short(text: object) -> str:
-    return outcome.plain(str(text)[:_LONGEST_TEXT])
+    return storable.text(str(text)[:_LONGEST_TEXT])
 
 
 def _listed(items: abc.Sequence[str], separator: str = ', ') -> str:

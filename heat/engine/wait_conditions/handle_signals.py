@@ -7,8 +7,8 @@ from typing import Any
 from heat.common import exception
 from heat.common.i18n import _
 from heat.common import signal_body
+from heat.common import storable
 from heat.db import resource_metadata
-from heat.engine.deployments import outcome
 from heat.engine import function
 from heat.engine import stack as parser
 from heat.engine import stk_defn
@@ -22,12 +22,12 @@ def receive(engine: Any, handle: Any, reading: signal_body.Reading,
     try:
         summary = _store(handle, reading)
     except exception.SignalRefused as refusal:
-        handle.signal_refused(outcome.plain(str(refusal.kwargs['reason'])))
+        handle.signal_refused(storable.text(str(refusal.kwargs['reason'])))
         raise
     cnxt, stack = handle.context, handle.stack
     wake_ups.send(cnxt, stack.id, handle.name, followed=True)
     handle._add_event('SIGNAL', handle.status,
-                      outcome.plain(f'Signal: {summary}'))
+                      storable.text(f'Signal: {summary}'))
 
     if not _has_metadata(stack.t):
         return

@@ -9,8 +9,8 @@ from typing import Any
 from heat.common import capability
 from heat.common import context
 from heat.common import signal_body
-from heat.db import handle_rows
-from heat.engine import generations
+from heat.db.deployments import resources as db_resources
+from heat.engine.guests import generations
 from heat.engine.wait_conditions import handle_signals
 from heat.rpc import namespaces
 
@@ -51,11 +51,13 @@ class Endpoint:
     def signal(self, cnxt: Any, entity_id: str, proof: capability.Proof,
                reading: signal_body.Reading) -> None:
         cnxt.is_admin = True  # to find the row; the proof is the authority
-        row_id, url = handle_rows.endpoint(cnxt, entity_id) or (0, None)
-        if not (capability.is_for(url, KIND, entity_id)
+        row, url = (db_resources.with_url(cnxt, entity_id, 'endpoint')
+                    or (None, None))
+        if not (row and row.action != 'DELETE'
+                and capability.is_for(url, KIND, entity_id)
                 and capability.grants(url, proof)):
             raise capability.unknown()
-        loaded = generations.load(cnxt, row_id)
+        loaded = generations.load(cnxt, row.id)
         if loaded is None:
             raise capability.unknown()
         handle_signals.receive(self._engine, loaded.resource, reading)

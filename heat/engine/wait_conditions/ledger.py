@@ -13,7 +13,7 @@ from typing import Any
 
 from oslo_utils import timeutils
 
-from heat.db import member_rows
+from heat.db.deployments import resources as db_resources
 from heat.db import resource_metadata
 from heat.engine.wait_conditions import roll_call
 
@@ -85,7 +85,7 @@ class Census:
     """The resources in the handle's tree of stacks, by their references."""
 
     def __init__(self, handle: Any) -> None:
-        self._births = member_rows.births(
+        self._births = db_resources.births(
             handle.context,
             handle.root_stack_id or handle.stack.root_stack_id())
 

@@ -11,9 +11,9 @@ from zaqarclient.queues.v2 import queues
 
 from heat.common import exception
 from heat.common import signal_body
+from heat.common import storable
 from heat.db import resource_metadata
 from heat.engine.clients.os import swift
-from heat.engine.deployments import outcome
 from heat.objects import resource_data
 
 if typing.TYPE_CHECKING:  # it imports this module
@@ -109,7 +109,7 @@ def _take(handle: _Handle, reading: signal_body.Reading) -> None:
         summary = handle.handle_signal(signal_body.details(reading) or {})
     except (exception.SignalRefused, ValueError) as error:
         handle.signal_refused(
-            outcome.plain(str(reading.get('problem', error))))
+            storable.text(str(reading.get('problem', error))))
     else:
         handle._add_event('SIGNAL', handle.status,
-                          outcome.plain(f'Signal: {summary}'))
+                          storable.text(f'Signal: {summary}'))

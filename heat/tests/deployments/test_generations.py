@@ -2,7 +2,7 @@
 
 from heat.common import exception
 from heat.db import api as db_api
-from heat.engine import generations
+from heat.engine.guests import generations
 from heat.tests.deployments import base
 
 

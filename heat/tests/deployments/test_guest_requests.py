@@ -6,7 +6,7 @@ import webob
 import webob.exc
 
 from heat.api.aws import exception as aws_exception
-from heat.api.middleware import guest_requests
+from heat.api.guest import availability
 from heat.common import exception
 from heat.common import messaging
 from heat.common import request_timing
@@ -19,7 +19,7 @@ POLL = '/p/stacks/s/i/resources/r/metadata'
 class GuestRequestsTest(common.HeatTestCase):
     def get(self, path, application):
         return webob.Request.blank(path).get_response(
-            guest_requests.Middleware(application))
+            availability.Middleware(application))
 
     def test_unavailable(self):
         for error in (keystone_errors.ConnectFailure(),

@@ -6,7 +6,7 @@ from oslo_config import cfg
 
 from heat.common import exception
 from heat.engine.deployments import debts
-from heat.engine.deployments import holds
+from heat.engine.guests import holds
 from heat.tests import common
 from heat.tests.deployments import base
 from heat.tests import utils

@@ -8,7 +8,7 @@ import webob
 from heat.api.middleware import poll_route
 from heat.common import capability
 from heat.common import exception
-from heat.engine import poll_urls
+from heat.engine.guests import poll_urls
 from heat.rpc import namespaces
 from heat.tests.deployments import base
 from heat.tests import utils

@@ -7,7 +7,7 @@ import random
 from oslo_config import cfg
 import webob
 
-from heat.api.middleware import signal_reader
+from heat.api.guest import bodies
 from heat.common import exception
 from heat.common import signal_body
 from heat.tests import common
@@ -87,7 +87,7 @@ class ReceiveTest(common.HeatTestCase):
         self.stream = io.BytesIO(body)
         request = webob.Request.blank('/', method='POST')
         request.environ.update({'wsgi.input': self.stream, **environ})
-        return signal_reader.receive(request).reading()
+        return bodies.receive(request).reading()
 
     def test_chunked(self):
         chunked = {'HTTP_TRANSFER_ENCODING': 'chunked'}

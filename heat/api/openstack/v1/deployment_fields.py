@@ -32,6 +32,8 @@ def _identifier(length: int) -> Rule:
             _('an ID of at most %d characters') % length)
 
 
+WHOLE_NUMBER: Rule = ({'type': 'string', 'pattern': r'^[0-9]{1,9}\Z'},
+                      _('a whole number'))
 _MAP: Rule = {'type': 'object'}, _('a map')
 _WORD: Rule = ({'type': ['string', 'number', 'boolean'],
                 'pattern': _storable(255)},

@@ -1,0 +1,126 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The requests that servers make: one table, and the filter that follows it.
+
+The filter comes before authentication. It answers capability URLs itself, and
+must not read the identity headers, which nothing has checked yet.
+"""
+
+from collections import abc
+import dataclasses
+import re
+from urllib import parse
+
+from oslo_config import cfg
+from oslo_log import log as logging
+from oslo_middleware import request_id
+import webob
+import webob.dec
+import webob.exc
+
+from heat.api.guest import availability
+from heat.api.guest import bodies
+from heat.common import capability
+from heat.common import context
+from heat.common import exception
+from heat.common import wsgi
+from heat.rpc import deployments as rpc
+
+LOG = logging.getLogger(__name__)
+
+_ID = '([0-9a-f-]{36})'
+_SIGNAL, _POLL = ('POST', 'PUT'), ('GET', 'HEAD')
+
+
+@dataclasses.dataclass(frozen=True)
+class Route:
+    path: str
+    methods: tuple[str, ...]
+    # For a capability URL. Others go on to authentication and Heat's router.
+    answer: abc.Callable[..., webob.Response] | None = None
+    query: str = ''
+
+
+def _nobody(req: wsgi.Request) -> context.RequestContext:
+    return context.RequestContext(
+        is_admin=False, request_id=req.environ.get(request_id.ENV_REQUEST_ID))
+
+
+def _proof(req: wsgi.Request) -> capability.Proof:
+    query = parse.parse_qs(req.query_string)
+    return capability.prove(query.get('token', [''])[0])
+
+
+def _signal(req: wsgi.Request, kind: str, entity_id: str) -> webob.Response:
+    rpc.signal_by_url(_nobody(req), kind, entity_id, _proof(req),
+                      bodies.receive(req).reading())
+    return webob.Response(json={})
+
+
+def _poll(req: wsgi.Request, entity_id: str) -> webob.Response:
+    response = webob.Response(content_type='application/json',
+                              cache_control='no-store')
+    # The agent sends HEAD first and ignores it, so that tells nothing.
+    if req.method == 'GET':
+        response.body = rpc.poll_by_url(_nobody(req), entity_id,
+                                        _proof(req)).encode()
+    return response
+
+
+HEAT_API = (
+    Route(f'/server_metadata/{_ID}', _POLL, _poll),
+    Route(f'/(deployment_signals|handle_signals)/{_ID}', _SIGNAL, _signal),
+    Route('/[^/]+/software_deployments/.+/signal', _SIGNAL),
+    Route('/[^/]+/stacks/.+/resources/.+/signal', _SIGNAL),
+    Route('/[^/]+/stacks/.+/resources/.+/metadata', _POLL),
+)
+CFN_API = (
+    Route(f'/(deployment_signals)/{_ID}', _SIGNAL, _signal),
+    Route('/(?:signal|waitcondition)/.+', _SIGNAL),
+    Route('.*', _POLL, query='Action=DescribeStackResource'),
+)
+
+
+class Filter:
+    def __init__(self, application: webob.dec.wsgify,
+                 routes: abc.Iterable[Route],
+                 render: abc.Callable[[Exception], object] | None = None
+                 ) -> None:
+        """`render` is for a pipeline with no filter that renders errors."""
+        self._application = application
+        self._routes = [(re.compile(route.path), route) for route in routes]
+        self._render = render
+
+    @webob.dec.wsgify(RequestClass=wsgi.Request)
+    def __call__(self, req: wsgi.Request) -> object:
+        for pattern, route in self._routes:
+            path = pattern.fullmatch(req.path_info)
+            if path and route.query in req.query_string and (
+                    cfg.CONF.capability_urls.enabled or not route.answer):
+                return self._follow(req, route, path.groups())
+        return self._application
+
+    def _follow(self, req: wsgi.Request, route: Route,
+                arguments: tuple[str, ...]) -> object:
+        path = req.path  # routing changes it
+        try:
+            return availability.watch(
+                req, lambda: self._answer(req, route, arguments))
+        except Exception as error:
+            is_ours = isinstance(error, exception.HeatException)
+            if route.answer and not is_ours:
+                LOG.exception('Failed to answer %s', path)
+            if self._render and (route.answer or is_ours):
+                return self._render(error)
+            raise
+
+    def _answer(self, req: wsgi.Request, route: Route,
+                arguments: tuple[str, ...]) -> webob.Response:
+        if route.answer is None:
+            if route.methods == _SIGNAL and req.method in _SIGNAL:
+                bodies.keep_from_form_parsing(req)
+            return req.get_response(self._application)
+        if req.method not in route.methods:
+            return webob.exc.HTTPMethodNotAllowed(
+                headers={'Allow': ', '.join(route.methods)})
+        return route.answer(req, *arguments)

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Requests that list part of the deployments, or start or limit a run."""
+
+from typing import Any
+
+from heat.api.openstack.v1 import deployment_fields
+from heat.common import exception
+from heat.common.i18n import _
+from heat.common import wsgi
+from heat.rpc import deployments as rpc
+
+Json = dict[str, Any]
+
+_PAGE_RULES = {'status': deployment_fields.RULES['status'],
+               'limit': deployment_fields.WHOLE_NUMBER,
+               'marker': deployment_fields.RULES['server_id']}
+
+_LIMITS = ('timeout', 'delivery_timeout')
+_SECONDS = ({'type': 'integer', 'minimum': 1, 'maximum': 10 ** 9},
+            _('a positive whole number of seconds'))
+_RUN_RULES = {
+    'signal_transport': deployment_fields.one_of(
+        ('URL_SIGNAL', 'CFN_SIGNAL', 'NO_SIGNAL')),
+    **dict.fromkeys(_LIMITS, _SECONDS),
+}
+# Heat sets the status, its reason and the outputs of a run.
+_RUN_FIELDS = ('config_id', 'server_id', 'stack_user_project_id', 'action',
+               'input_values', 'signal_transport')
+
+
+def asks_for_page(req: wsgi.Request) -> bool:
+    return any(req.params.get(name) for name in _PAGE_RULES)
+
+
+def page(req: wsgi.Request) -> list[Json]:
+    deployment_fields.check(req.params, rules=_PAGE_RULES)
+    given = {name: value for name, value in req.params.items() if value}
+    found = rpc.list_deployments(
+        req.context, {name: given[name] for name in ('server_id', 'status')
+                      if name in given},
+        int(given['limit']) if 'limit' in given else None, given.get('marker'))
+    # A caller's own status is known only by the deployments that have it.
+    # Clients rely on this refusal to tell that the filter exists.
+    if not (found or 'marker' in given
+            or given.get('status') in (None, *deployment_fields.STATUSES)):
+        raise exception.Invalid(
+            reason=_('"status" must be %s, or the status of a deployment '
+                     'in this list.') % ', '.join(deployment_fields.STATUSES))
+    return found
+
+
+def run_request(body: Json) -> Json | None:
+    """Return what a body asks of a run, or None if it is a plain request."""
+    limited = any(body.get(name) for name in _LIMITS)
+    only_limits = bool(body) and set(body) <= set(_LIMITS)
+    deployment_fields.check(
+        body, rules=_RUN_RULES,
+        required=['signal_transport'] if limited and not only_limits else [])
+    if not (body.get('signal_transport') or only_limits):
+        return None
+    request = {field: body[field] for field in _RUN_FIELDS if body.get(field)}
+    # These blanks clear what the last run had. Others mean "not given".
+    if body.get('input_values') == {}:
+        request['input_values'] = {}
+    request.update({name: body[name] or None
+                    for name in _LIMITS if name in body})
+    return request

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The history of runs."""
+
+from typing import Any
+
+from oslo_utils import timeutils
+
+from heat.api.openstack.v1 import deployment_fields
+from heat.api.openstack.v1 import util
+from heat.common import exception
+from heat.common.i18n import _
+from heat.common import serializers
+from heat.common import wsgi
+from heat.engine.deployments import states
+from heat.rpc import deployments as rpc
+
+_MOST = 1000
+_ID = deployment_fields.RULES['server_id']
+_FILTERS = {
+    'server_id': _ID, 'deployment_id': _ID, 'stack_id': _ID, 'marker': _ID,
+    'state': deployment_fields.one_of(list(states.State)),
+    'limit': deployment_fields.WHOLE_NUMBER,
+}
+
+
+class SoftwareRunController:
+    REQUEST_SCOPE = 'software_runs'
+
+    @util.registered_policy_enforce
+    def index(self, req: wsgi.Request) -> dict[str, Any]:
+        """List runs, newest first."""
+        deployment_fields.check(req.params, _FILTERS)
+        given = {name: req.params[name] for name in _FILTERS
+                 if req.params.get(name)}
+        if since := req.params.get('since'):
+            given['since'] = _in_utc(since)
+        limit = min(int(given.pop('limit', _MOST)), _MOST)
+        return {'software_runs': rpc.list_runs(req.context, limit, **given)}
+
+    @util.registered_policy_enforce
+    def show(self, req: wsgi.Request, run_id: str) -> dict[str, Any]:
+        """Show a run, with its outputs and its transitions."""
+        deployment_fields.check({'run_id': run_id}, {'run_id': (
+            deployment_fields.RULES['config_id'])})
+        return {'software_run': rpc.show_run(req.context, run_id)}
+
+
+def _in_utc(since: str) -> str:
+    try:
+        return str(timeutils.normalize_time(
+            timeutils.parse_isotime(since)).isoformat())
+    except (ValueError, OverflowError):
+        raise exception.Invalid(reason=_(
+            '"since" must be a time in ISO 8601, such as '
+            '2026-01-31T09:00:00Z.')) from None
+
+
+def create_resource() -> wsgi.Resource:
+    return wsgi.Resource(SoftwareRunController(),
+                         wsgi.JSONRequestDeserializer(),
+                         serializers.JSONResponseSerializer())

@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The tables that record runs and servers.
+
+They have no foreign key to Heat's other tables, so that a Heat which does not
+know of them can still delete and purge. Times are in UTC.
+"""
+
+import datetime
+from typing import Any
+import uuid
+
+import sqlalchemy
+from sqlalchemy.dialects import mysql
+from sqlalchemy import orm
+
+from heat.db import types
+
+# MySQL keeps whole seconds unless it is asked for more.
+TIME = sqlalchemy.DateTime().with_variant(mysql.DATETIME(fsp=6), 'mysql')
+
+
+def _text(length: int, **options: Any) -> orm.MappedColumn[Any]:
+    return orm.mapped_column(sqlalchemy.String(length), **options)
+
+
+class Base(orm.DeclarativeBase):
+    type_annotation_map = {datetime.datetime: TIME, str: sqlalchemy.Text}
+
+
+class Run(Base):
+    """One execution of a deployment on its server, made or still owed."""
+
+    __tablename__ = 'software_run'
+    __table_args__ = (
+        sqlalchemy.Index('ix_software_run_project', 'project_id',
+                         'started_at'),
+        sqlalchemy.Index('ix_software_run_server', 'server_id', 'started_at'))
+
+    id: orm.Mapped[str] = _text(36, primary_key=True,
+                                default=lambda: str(uuid.uuid4()))
+    # Each write requires the version that was read, so one of two rivals wins.
+    version: orm.Mapped[int] = orm.mapped_column()
+    __mapper_args__ = {'version_id_col': version}
+
+    project_id: orm.Mapped[str] = _text(64)
+    deployment_id: orm.Mapped[str] = _text(36, index=True)
+    # The agent runs each config once, so this is the server's name for a run.
+    config_id: orm.Mapped[str | None] = _text(36)
+    server_id: orm.Mapped[str] = _text(36)
+    server_name: orm.Mapped[str | None] = _text(255)
+    stack_id: orm.Mapped[str | None] = _text(36, index=True)
+    root_stack_id: orm.Mapped[str | None] = _text(36, index=True)
+    resource_name: orm.Mapped[str | None] = _text(255)
+    action: orm.Mapped[str | None] = _text(255)
+
+    state: orm.Mapped[str] = _text(16)
+    code: orm.Mapped[str | None] = _text(32)
+    reason: orm.Mapped[str | None]
+    transitions: orm.Mapped[list[dict[str, str | None]]] = orm.mapped_column(
+        types.Json)
+    # Why a signal was turned away, if one was.
+    refusal: orm.Mapped[str | None]
+
+    # The deployment's own row describes this run.
+    is_latest: orm.Mapped[bool] = orm.mapped_column(default=False)
+    # It is its resource's last CREATE, UPDATE or DELETE, and so tells what the
+    # server is still owed.
+    is_last_attempt: orm.Mapped[bool] = orm.mapped_column(default=False)
+    # If it ends unanswered, it leaves its server's list.
+    is_standalone: orm.Mapped[bool] = orm.mapped_column(default=False)
+
+    # Digests of the script with its values, and of the resource's definition.
+    content: orm.Mapped[str | None] = _text(64)
+    definition: orm.Mapped[str | None] = _text(64)
+    # For a deferred run: the content that the server was up to date with.
+    baseline: orm.Mapped[str | None] = _text(64)
+
+    timeout: orm.Mapped[int | None]
+    delivery_timeout: orm.Mapped[int | None]
+    # The earliest limit that still applies.
+    deadline: orm.Mapped[datetime.datetime | None] = orm.mapped_column(
+        index=True)
+
+    created_at: orm.Mapped[datetime.datetime]
+    # When it was published or, until then, created. History is in this order.
+    started_at: orm.Mapped[datetime.datetime]
+    served_at: orm.Mapped[datetime.datetime | None]
+    ended_at: orm.Mapped[datetime.datetime | None] = orm.mapped_column(
+        index=True)
+    started_by: orm.Mapped[str | None] = _text(255)
+    ended_by: orm.Mapped[str | None] = _text(255)
+
+    exit_code: orm.Mapped[int | None] = orm.mapped_column(
+        sqlalchemy.BigInteger)
+    # The outputs, and the names of those that were cut. Lists do not load it.
+    output: orm.Mapped[dict[str, Any] | None] = orm.mapped_column(
+        types.Json, deferred=True)
+
+
+class Server(Base):
+    """A server that Heat delivers to, through the metadata of a resource."""
+
+    __tablename__ = 'software_server'
+
+    id: orm.Mapped[str] = _text(36, primary_key=True)
+    # Any project can give a resource any physical ID, by adopting it.
+    project_id: orm.Mapped[str] = _text(64, primary_key=True)
+    resource_id: orm.Mapped[int] = orm.mapped_column(index=True)
+    name: orm.Mapped[str | None] = _text(255)
+
+    # Counts the changes to its list of deployments.
+    revision: orm.Mapped[int] = orm.mapped_column(default=0)
+    # The list has changed since the server last polled.
+    has_news: orm.Mapped[bool] = orm.mapped_column(default=True)
+    # When to send the list to Swift or Zaqar, unless it has arrived by then.
+    push_at: orm.Mapped[datetime.datetime | None] = orm.mapped_column(
+        index=True)
+
+    last_poll_at: orm.Mapped[datetime.datetime | None]
+    last_poll_served: orm.Mapped[bool] = orm.mapped_column(default=False)
+    # How long its answer took, if that was longer than the agent waits.
+    slow_poll_seconds: orm.Mapped[int | None]
+
+
+class Lease(Base):
+    """The right of one engine to do a job, for a while."""
+
+    __tablename__ = 'engine_lease'
+
+    name: orm.Mapped[str] = _text(32, primary_key=True)
+    engine_id: orm.Mapped[str] = _text(36)
+    taken_at: orm.Mapped[datetime.datetime]
+    expires_at: orm.Mapped[datetime.datetime]

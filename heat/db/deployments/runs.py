@@ -1,0 +1,202 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Queries of runs, and of the deployments that they belong to."""
+
+from collections import abc
+import dataclasses
+import datetime
+
+from oslo_db.sqlalchemy import utils
+import sqlalchemy
+from sqlalchemy import orm
+
+from heat.common import context
+from heat.common import exception
+from heat.common.i18n import _
+from heat.db import api as db_api
+from heat.db.deployments import models
+from heat.db import models as heat_models
+
+Run = models.Run
+Deployment = heat_models.SoftwareDeployment
+Config = heat_models.SoftwareConfig
+
+_IN_USE = Run.is_latest | Run.is_last_attempt | (Run.state == 'DEFERRED')
+_IS_LATEST = (Run.deployment_id == Deployment.id) & Run.is_latest
+
+
+@dataclasses.dataclass
+class Record:
+    """A deployment's row, if it has one, and the runs that still matter."""
+
+    deployment: Deployment | None = None
+    runs: list[Run] = dataclasses.field(default_factory=list)
+
+    @property
+    def latest(self) -> Run | None:
+        return next((run for run in self.runs if run.is_latest), None)
+
+    @property
+    def last_attempt(self) -> Run | None:
+        return next((run for run in self.runs if run.is_last_attempt), None)
+
+    @property
+    def deferred(self) -> Run | None:
+        return next((run for run in self.runs if run.state == 'DEFERRED'),
+                    None)
+
+
+@db_api.context_manager.reader
+def record(cnxt: context.RequestContext, deployment_id: str) -> Record:
+    """Return a deployment's record, whichever project it is in."""
+    if found := _records(cnxt, Deployment.id == deployment_id):
+        return found[0]
+    return Record(None, list(cnxt.session.scalars(sqlalchemy.select(Run).where(
+        Run.deployment_id == deployment_id, _IN_USE))))
+
+
+@db_api.context_manager.reader
+def records(cnxt: context.RequestContext, filters: abc.Mapping[str, str],
+            limit: int | None, marker: str | None) -> list[Record]:
+    """Return a page of the caller's deployments, oldest first."""
+    query = cnxt.session.query(Deployment.id)
+    if not cnxt.is_admin:
+        query = query.filter_by(tenant=cnxt.project_id)
+    after = marker and query.add_columns(Deployment.created_at).filter_by(
+        id=marker).first()
+    if marker and not after:
+        raise exception.Invalid(
+            reason=_('"marker" is not the ID of a deployment.'))
+    page = utils.paginate_query(query.filter_by(**filters), Deployment, limit,
+                                ['created_at', 'id'], after).subquery()
+    return _records(cnxt, Deployment.id.in_(sqlalchemy.select(page.c.id)))
+
+
+@db_api.context_manager.reader
+def count(cnxt: context.RequestContext,
+          table: type[Config | Deployment]) -> int:
+    return int(cnxt.session.scalar(sqlalchemy.select(sqlalchemy.func.count())
+                                   .where(table.tenant == cnxt.project_id)))
+
+
+def _records(cnxt: context.RequestContext,
+             condition: sqlalchemy.ColumnElement[bool]) -> list[Record]:
+    # One statement, so that no write can come between a row and its runs.
+    found: dict[str, Record] = {}
+    for deployment, run in cnxt.session.execute(
+            sqlalchemy.select(Deployment, Run).where(condition)
+            .outerjoin(Run, (Run.deployment_id == Deployment.id) & _IN_USE)
+            .options(orm.joinedload(Deployment.config))
+            .order_by(Deployment.created_at, Deployment.id)):
+        each = found.setdefault(deployment.id, Record(deployment))
+        each.runs += [run] if run else []
+    return list(found.values())
+
+
+@db_api.context_manager.reader
+def configs_for(cnxt: context.RequestContext, project_id: str,
+                server_id: str) -> list[tuple[Config, Run | None]]:
+    """List a server's configs with their runs, in the order of publishing."""
+    found = cnxt.session.execute(
+        sqlalchemy.select(Config, Run).select_from(Deployment)
+        .join(Deployment.config).outerjoin(Run, _IS_LATEST)
+        .where(Deployment.server_id == server_id,
+               sqlalchemy.func.coalesce(Run.project_id, Deployment.tenant)
+               == project_id)
+        .order_by(Deployment.created_at, Deployment.id))
+    return sorted(found.tuples(), key=lambda pair: pair[0].name or '')
+
+
+@db_api.context_manager.reader
+def latest_on(cnxt: context.RequestContext, project_id: str,
+              server_id: str) -> list[Run]:
+    return list(cnxt.session.scalars(
+        sqlalchemy.select(Run).join(Deployment, _IS_LATEST).where(
+            Deployment.server_id == server_id, Run.project_id == project_id)))
+
+
+@db_api.context_manager.reader
+def overdue(cnxt: context.RequestContext, now: datetime.datetime,
+            limit: int) -> list[Run]:
+    return list(cnxt.session.scalars(
+        sqlalchemy.select(Run).where(Run.deadline <= now)
+        .order_by(Run.deadline).limit(limit)))
+
+
+def _visible(cnxt: context.RequestContext) -> 'orm.Query[Run]':
+    query: orm.Query[Run] = cnxt.session.query(Run)
+    return query if cnxt.is_admin else query.filter_by(
+        project_id=cnxt.project_id)
+
+
+@db_api.context_manager.reader
+def get(cnxt: context.RequestContext, run_id: str) -> Run | None:
+    return _visible(cnxt).filter_by(id=run_id).options(
+        orm.undefer(Run.output)).first()
+
+
+@db_api.context_manager.reader
+def history(cnxt: context.RequestContext, limit: int,
+            marker: str | None = None, stack_id: str | None = None,
+            since: datetime.datetime | None = None,
+            **equal: str) -> list[Run]:
+    """Return a page of the caller's runs, newest first."""
+    after = marker and _visible(cnxt).filter_by(id=marker).first()
+    if marker and not after:
+        raise exception.Invalid(reason=_('"marker" is not the ID of a run.'))
+    query = _visible(cnxt).filter_by(**equal)
+    if stack_id:
+        query = query.filter((Run.root_stack_id == stack_id)
+                             | Run.stack_id.in_(_with_nested(cnxt, stack_id)))
+    if since:
+        query = query.filter(Run.started_at >= since)
+    return list(utils.paginate_query(query, Run, limit, ['started_at', 'id'],
+                                     after, 'desc'))
+
+
+def _with_nested(cnxt: context.RequestContext, stack_id: str) -> list[str]:
+    """List a nested stack and those under it. Runs name their root anyway."""
+    stack = heat_models.Stack
+    family = level = [stack_id]
+    if cnxt.session.scalar(sqlalchemy.select(stack.owner_id).filter_by(
+            id=stack_id)):
+        while level := list(cnxt.session.scalars(
+                sqlalchemy.select(stack.id).where(stack.owner_id.in_(level)))):
+            family = family + level
+    return family
+
+
+@db_api.context_manager.writer
+def prune(cnxt: context.RequestContext, ended_before: datetime.datetime,
+          limit: int) -> int:
+    """Delete old runs, but for those that a deployment still depends on."""
+    old = list(cnxt.session.scalars(sqlalchemy.select(Run.id).where(
+        Run.ended_at < ended_before, ~_IN_USE).limit(limit)))
+    if old:
+        cnxt.session.execute(sqlalchemy.delete(Run).where(Run.id.in_(old)))
+    return len(old)
+
+
+@db_api.context_manager.reader
+def orphans(cnxt: context.RequestContext) -> list[str]:
+    """List deployments that have runs in use, but no row and no resource."""
+    row = heat_models.Resource
+    has_resource = sqlalchemy.exists().where(
+        row.stack_id == Run.stack_id,
+        (row.uuid == Run.deployment_id)
+        | (row.physical_resource_id == Run.deployment_id))
+    has_row = sqlalchemy.exists().where(Deployment.id == Run.deployment_id)
+    return list(cnxt.session.scalars(
+        sqlalchemy.select(Run.deployment_id).distinct()
+        .where(_IN_USE, ~has_row, ~has_resource)))
+
+
+@db_api.context_manager.reader
+def mismatched(cnxt: context.RequestContext) -> list[str]:
+    """List deployments whose rows may say other than their latest runs."""
+    status = Deployment.status
+    return list(cnxt.session.scalars(
+        sqlalchemy.select(Deployment.id).outerjoin(Run, _IS_LATEST).where(
+            Run.id.is_(None) | (Run.config_id != Deployment.config_id)
+            | (status.in_(('COMPLETE', 'FAILED')) == Run.ended_at.is_(None))
+            | ((status == 'COMPLETE') != (Run.state == 'SUCCEEDED')))))

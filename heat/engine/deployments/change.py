@@ -1,0 +1,186 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""One transaction on runs. Every run is written here, and only by service."""
+
+from collections import abc
+import contextlib
+import datetime
+import functools
+from typing import ParamSpec
+from typing import TypeVar
+
+from oslo_config import cfg
+from oslo_db import exception as db_exception
+from oslo_log import log as logging
+from oslo_utils import timeutils
+from sqlalchemy import orm
+import tenacity
+
+from heat.common import context
+from heat.common import storable
+from heat.common import timeutils as heat_timeutils
+from heat.db import api as db_api
+from heat.db.deployments import models
+from heat.db.deployments import runs as db_runs
+from heat.db.deployments import servers as db_servers
+from heat.db import resource_metadata
+from heat.engine.deployments import outcome
+from heat.engine.deployments import publish
+from heat.engine.deployments import states
+from heat.engine.deployments import upgrade
+from heat.engine.waiting import wake_ups
+
+cfg.CONF.import_opt('run_output_bytes', 'heat.common.config')
+
+LOG = logging.getLogger(__name__)
+
+# Who made a transition, where that is not a user.
+HEAT, SERVER = 'heat', 'server'
+
+State, Code = states.State, states.Code
+_P, _T = ParamSpec('_P'), TypeVar('_T')
+
+
+class Change:
+    def __init__(self, cnxt: context.RequestContext, session: orm.Session,
+                 server: db_servers.Server | None) -> None:
+        self.cnxt = cnxt
+        self.session = session
+        self.server = server
+        self.now: datetime.datetime = timeutils.utcnow()
+        self.has_published = False
+        self.moves: list[tuple[models.Run, str | None, State]] = []
+
+    def record(self, deployment_id: str) -> db_runs.Record:
+        """Read a deployment, taking in what an older Heat has done to it."""
+        record: db_runs.Record = db_runs.record(self.cnxt, deployment_id)
+        if record.deployment is None or upgrade.agrees(record):
+            return record
+        imported = upgrade.run_of(self.cnxt, record.deployment)
+        for run in record.runs:
+            run.is_latest = run.is_last_attempt = False
+            if run.config_id == imported.config_id:
+                imported.content = imported.content or run.content
+                if run.state in states.OPEN and imported.ended_at:
+                    imported = self._conclude(run, imported)
+            if run is not imported and run.state not in states.FINAL:
+                self.move(run, State.SUPERSEDED, Code.IMPORTED)
+        imported.is_latest = True
+        self.set_deadline(imported)
+        if imported.state in states.RESULTS:
+            self.keep_output(imported, record.deployment.output_values)
+        self.session.add(imported)
+        self.session.flush()
+        return db_runs.Record(record.deployment, [imported])
+
+    def _conclude(self, run: models.Run, imported: models.Run) -> models.Run:
+        """End a run of ours in the way that an older Heat saw it end."""
+        self.move(run, State(imported.state), Code(str(imported.code)),
+                  imported.reason, imported.ended_by)
+        run.ended_at = imported.ended_at
+        run.is_last_attempt = imported.is_last_attempt
+        return run
+
+    def move(self, run: models.Run, state: State, code: Code | None = None,
+             reason: object = None, by: str | None = HEAT) -> None:
+        """Make a transition. A run that is new is added to the history."""
+        states.check(run.state, state, code)
+        self.moves.append((run, run.state, state))
+        if run.state is None:
+            run.created_at, run.transitions = self.now, []
+            self.session.add(run)
+        if run.state is None or state is State.PUBLISHED:
+            run.started_at, run.started_by = self.now, by
+        if state in states.FINAL:
+            run.ended_at, run.ended_by = self.now, by
+        run.state, run.code = state, code
+        run.reason = storable.text(reason) if reason else None
+        run.transitions = [*run.transitions, {
+            'state': state, 'code': code, 'by': by,
+            'at': heat_timeutils.isotime(self.now)}]
+        self.set_deadline(run)
+
+    def end(self, record: db_runs.Record, state: State, code: Code,
+            reason: object, by: str | None = HEAT,
+            outputs: dict[str, object] | None = None) -> None:
+        """End a deployment's latest run, and say so in its row."""
+        run, row = record.latest, record.deployment
+        assert run and row
+        self.move(run, state, code, reason, by)
+        if outputs is not None:
+            self.keep_output(run, outputs)
+        self.session.flush()  # every writer locks the run before the row
+        row.status, row.updated_at = states.status_of(state), self.now
+        if reason:
+            row.status_reason = run.reason
+        if outputs is not None:
+            row.output_values = outputs
+        if publish.is_withdrawn(run):
+            self.publish()
+
+    def publish(self, may_grow: bool = True) -> None:
+        if self.server:
+            self.session.flush()
+            publish.write(self.cnxt, self.server, may_grow)
+            self.has_published = True
+
+    @staticmethod
+    def set_deadline(run: models.Run) -> None:
+        limits = (run.timeout, None if run.served_at else run.delivery_timeout)
+        seconds = min(filter(None, limits), default=None)
+        run.deadline = (run.started_at + datetime.timedelta(seconds=seconds)
+                        if seconds and run.state in states.OPEN else None)
+
+    @staticmethod
+    def keep_output(run: models.Run, outputs: object) -> None:
+        if isinstance(outputs, dict):
+            kept, cut = outcome.tails(outputs, cfg.CONF.run_output_bytes)
+            run.output = {'values': kept, 'cut': cut}
+            run.exit_code = outcome.exit_code(outputs)
+
+    def announce(self) -> None:
+        """Do what must wait until the change is committed."""
+        for run, old, new in self.moves:
+            LOG.info('Run %(run)s on server %(server)r: %(old)s -> %(new)s '
+                     '(%(code)s)',
+                     {'run': run.id, 'server': run.server_id, 'new': new,
+                      'old': old or 'new', 'code': run.code or run.action})
+            if (old in states.OPEN and new in states.FINAL and run.stack_id
+                    and run.resource_name):
+                wake_ups.send(self.cnxt, run.stack_id, run.resource_name)
+
+
+@contextlib.contextmanager
+def begin(cnxt: context.RequestContext,
+          server: db_servers.Server | None = None,
+          pushes: bool = True) -> abc.Iterator[Change]:
+    """Begin a change. One that may alter a server's list must name it.
+
+    Unless it `pushes`, the supervisor sends that list to Swift or Zaqar.
+    """
+    with db_api.context_manager.writer.using(cnxt) as session:
+        if server:
+            # Before any read, or MySQL would go on reading what came before.
+            resource_metadata.lock(cnxt, server.row.resource_id)
+        change = Change(cnxt, session, server)
+        yield change
+    change.announce()
+    if server and server.is_pushed and change.has_published:
+        if pushes:
+            publish.push(cnxt, server.row)
+        else:
+            db_servers.update(cnxt, server.row, {'push_at': change.now})
+
+
+def retried(operation: abc.Callable[_P, _T]) -> abc.Callable[_P, _T]:
+    """Start an operation again if a rival wrote one of its runs first."""
+    again: abc.Callable[_P, _T] = db_api.retry_on_db_error(tenacity.retry(
+        retry=tenacity.retry_if_exception(_is_lost_race), reraise=True,
+        wait=tenacity.wait_random(max=0.05),
+        stop=tenacity.stop_after_attempt(20))(operation))
+    return functools.wraps(operation)(again)
+
+
+def _is_lost_race(error: BaseException) -> bool:
+    return isinstance(error, orm.exc.StaleDataError
+                      | db_exception.DBDuplicateEntry)

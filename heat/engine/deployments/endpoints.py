@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The engine's side of the calls that users make about runs."""
+
+from typing import Any
+
+from oslo_utils import timeutils
+
+from heat.common import context
+from heat.common import exception
+from heat.common.i18n import _
+from heat.common import signal_body
+from heat.db import api as db_api
+from heat.db.deployments import runs as db_runs
+from heat.engine.deployments import explain
+from heat.engine.deployments import service
+from heat.engine.deployments import standalone
+from heat.rpc import namespaces
+
+Context = context.RequestContext
+Json = dict[str, Any]
+
+
+class Deployments:
+    target = namespaces.target('deployments')
+
+    @context.request_context
+    def signal(self, cnxt: Context, deployment_id: str,
+               reading: signal_body.Reading) -> None:
+        db_api.software_deployment_get(cnxt, deployment_id)  # the caller's?
+        service.signal(cnxt, deployment_id, reading, explain.caller(cnxt))
+
+
+class DeploymentPages:
+    target = namespaces.target('deployment_pages')
+
+    @context.request_context
+    def get(self, cnxt: Context, filters: dict[str, str], limit: int | None,
+            marker: str | None) -> list[Json]:
+        return service.describe_all(cnxt, filters, limit, marker)
+
+
+class StandaloneRuns:
+    target = namespaces.target('standalone_runs')
+
+    @context.request_context
+    def create(self, cnxt: Context, request: Json) -> Json:
+        return service.describe(cnxt, standalone.create(cnxt, request))
+
+    @context.request_context
+    def rerun(self, cnxt: Context, deployment_id: str, request: Json) -> Json:
+        standalone.rerun(cnxt, deployment_id, request)
+        return service.describe(cnxt, deployment_id)
+
+
+class Runs:
+    target = namespaces.target('runs')
+
+    @context.request_context
+    def index(self, cnxt: Context, since: str | None = None,
+              **filters: Any) -> list[Json]:
+        moment = since and timeutils.normalize_time(
+            timeutils.parse_isotime(since))
+        return [explain.format_run(run)
+                for run in db_runs.history(cnxt, since=moment, **filters)]
+
+    @context.request_context
+    def show(self, cnxt: Context, run_id: str) -> Json:
+        if run := db_runs.get(cnxt, run_id):
+            return explain.format_run_in_full(cnxt, run)
+        raise exception.NotFound(_('Run with id %s not found') % run_id)
+
+
+ALL = Deployments(), DeploymentPages(), StandaloneRuns(), Runs()

@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Gathering the facts about runs, and putting them in the API's form."""
+
+import functools
+from typing import Any
+
+from oslo_config import cfg
+
+from heat.common import context
+from heat.common.i18n import _
+from heat.common import timeutils
+from heat.db.deployments import models
+from heat.db.deployments import runs as db_runs
+from heat.db.deployments import servers as db_servers
+from heat.engine import api
+from heat.engine.deployments import derive
+from heat.engine.deployments import diagnosis
+from heat.engine.deployments import states
+
+# The agent signals if a config has any of these inputs.
+_WAYS_TO_SIGNAL = ('deploy_signal_id', 'deploy_auth_url', 'deploy_queue_id')
+_SIGNALS = (states.Code.SIGNAL, states.Code.LATE_SIGNAL)
+_RUN_FIELDS = ('id', 'deployment_id', 'config_id', 'server_id', 'server_name',
+               'stack_id', 'resource_name', 'action', 'state', 'exit_code',
+               'code', 'reason', 'started_by', 'ended_by')
+
+
+def caller(cnxt: context.RequestContext) -> str:
+    """Say who is making a request, as the history records it."""
+    if cfg.CONF.heat_stack_user_role in cnxt.roles:
+        return 'server'
+    return str(cnxt.trustor_user_id or cnxt.user_id or 'heat')
+
+
+def route(server: db_servers.Server | None) -> diagnosis.Route:
+    if server and server.is_pushed:
+        return diagnosis.Route.UNSEEN
+    if server and server.is_polled:
+        return diagnosis.Route.POLLED
+    return diagnosis.Route.NONE
+
+
+def first_reason(run: models.Run, server: db_servers.Server | None) -> str:
+    """Return a deployment's status reason as a new run begins."""
+    if run.is_standalone and route(server) is diagnosis.Route.NONE:
+        return str(_(
+            'Heat has no way to deliver this to server %s, which is not a '
+            'server with a software config transport in any stack of this '
+            'project. Register it as an OS::Heat::DeployedServer.')
+            % run.server_id)
+    return run.reason or str(_('Deploy data available'))
+
+
+def format_run(run: models.Run) -> dict[str, Any]:
+    times = {'created_at': run.created_at, 'served_at': run.served_at,
+             'published_at': run.started_at if run.config_id else None,
+             'ended_at': run.ended_at}
+    return {**{name: getattr(run, name) for name in _RUN_FIELDS},
+            **{name: moment and timeutils.isotime(moment)
+               for name, moment in times.items()}}
+
+
+def format_run_in_full(cnxt: context.RequestContext,
+                       run: models.Run) -> dict[str, Any]:
+    output = run.output or {'values': None, 'cut': []}
+    if output['cut']:
+        # Until the next run begins, the deployment has the whole output.
+        found = db_runs.record(cnxt, run.deployment_id)
+        if found.deployment and found.latest and found.latest.id == run.id:
+            output = {'values': found.deployment.output_values, 'cut': []}
+    return {**format_run(run), 'output_values': output['values'],
+            'output_cut': output['cut'], 'transitions': run.transitions}
+
+
+class Explainer:
+    """Explains deployments, reading what it needs of each server once."""
+
+    def __init__(self, cnxt: context.RequestContext) -> None:
+        self._cnxt = cnxt
+        self._server = functools.cache(functools.partial(db_servers.get, cnxt))
+        self._running = functools.cache(self._first_unanswered)
+
+    def format_deployment(self, record: db_runs.Record) -> dict[str, Any]:
+        run = record.latest
+        assert run
+        formatted = {**api.format_software_deployment(record.deployment),
+                     'run_id': run.id, 'run_state': run.state,
+                     'diagnosis': self.diagnose(record)}
+        # The row keeps an earlier run's outputs for the resource's dependents.
+        # Next to a failure, they would pass for its cause.
+        if (run.state in states.UNANSWERED and run.stack_id
+                and not record.deferred):
+            formatted['output_values'] = None
+        return formatted
+
+    def diagnose(self, record: db_runs.Record) -> dict[str, str | None]:
+        run, deployment = record.latest, record.deployment
+        assert run and deployment
+        server = self._server(run.project_id, run.server_id)
+        inputs = derive.input_values(deployment.config.config)
+        signalled = run.code in _SIGNALS
+        busy_with = (None if signalled
+                     else self._running(run.project_id, run.server_id))
+        return diagnosis.diagnose(diagnosis.Facts(
+            run.server_id, deployment.config.group, route(server),
+            run.started_at, run.served_at,
+            server.row.last_poll_at if server else None,
+            server.row.slow_poll_seconds if server else None,
+            expects_signal=run.state != states.State.SUCCEEDED,
+            can_signal=any(name in inputs for name in _WAYS_TO_SIGNAL),
+            signalled=signalled,
+            answered_by=(run.ended_by if signalled
+                         and run.ended_by != 'server' else None),
+            refusal=run.refusal,
+            busy_with=None if busy_with == run.deployment_id else busy_with))
+
+    def _first_unanswered(self, project_id: str, server_id: str) -> str | None:
+        """Name the first deployment that the last poll brought, unanswered."""
+        server = self._server(project_id, server_id)
+        if not (server and server.row.last_poll_served):
+            return None
+        return next((
+            run.deployment_id for _config, run
+            in db_runs.configs_for(self._cnxt, project_id, server_id)
+            if run and run.served_at == server.row.last_poll_at
+            and run.state not in states.RESULTS), None)

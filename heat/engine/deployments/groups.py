@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""What a deployment group does for the runs of its members."""
+
+from collections import abc
+from typing import Any
+
+from heat.engine.deployments import driver
+from heat.engine.deployments import plan
+from heat.engine.deployments import schema
+from heat.engine.deployments import service
+from heat.engine.deployments import states
+from heat.engine.guests import holds
+from heat.engine import properties
+from heat.engine.resources import stack_resource
+from heat.engine import stack as parser
+
+Group = stack_resource.StackResource
+Values = dict[str, Any]
+
+
+def _held_servers(group: Group, props: properties.Properties) -> set[str]:
+    return holds.held_servers(group.context, (props['servers'] or {}).values())
+
+
+def for_members(group: Group, values: Values) -> Values:
+    """Return what members have in common, with the servers that are held.
+
+    What is unset is left out, so that members stay as older releases made
+    them. Any change to a member's definition would run it again.
+    """
+    shared = {name: value for name, value in values.items()
+              if value or name not in schema.GROUP_PROPERTIES}
+    if held := _held_servers(group, group.properties):
+        shared[schema.SERVER_WAS_HELD] = held
+    return shared
+
+
+def resolve_hold(member: Values) -> None:
+    if str(member['server']) in member.pop(schema.SERVER_WAS_HELD, ()):
+        member[schema.SERVER_WAS_HELD] = True
+
+
+def changes_for_batches(group: Group, after: properties.Properties,
+                        prop_diff: Values,
+                        members: abc.Callable[[], list[Values]]) -> Values:
+    """Return changes if the update is to go in batches, and none if not."""
+    if after[holds.PROPERTY]:
+        return {}  # nothing will run, and a batch could wait for a dead server
+    if prop_diff:
+        return prop_diff
+    marked = {each['server'] for each in members()
+              if each.get(holds.PROPERTY) or each.get(schema.SERVER_WAS_HELD)}
+    is_release = marked and marked - _held_servers(group, after)
+    return {holds.PROPERTY: False} if is_release else {}
+
+
+def _members(group: Group) -> abc.Iterator[Any]:
+    """Yield the members as they are stored now, if they have been made."""
+    if group.resource_id is not None:
+        nested = parser.Stack.load(group.context, group.resource_id,
+                                   force_reload=True)
+        yield from (member for member in nested.values()
+                    if member.action != member.INIT)
+
+
+def _defer(member: Any, action: str, code: states.Code) -> None:
+    server_id = member.properties['server']
+    service.defer(member.context, driver.target_of(member, server_id), action,
+                  code)
+
+
+def mark_unreached(group: Group) -> None:
+    """Put on record the members that a failed update did not get to."""
+    shared = group.get_resource_def()
+    for member in _members(group):
+        if member.name in shared['servers'] and driver.Driver(
+                member).would_miss(
+                    group.build_resource_definition(member.name, shared)):
+            _defer(member, plan.UPDATE, states.Code.NOT_REACHED)
+
+
+def mark_unhealthy(group: Group) -> None:
+    for member in _members(group):
+        _defer(member, plan.CREATE, states.Code.UNHEALTHY)
+
+
+def behind(group: Group) -> dict[str, str | None]:
+    """Map each member to the action that its server has missed."""
+    unmade = plan.CREATE if group.status == group.FAILED else None
+    return {**dict.fromkeys(group.properties['servers'] or (), unmade),
+            **{member.name: member.FnGetAtt(schema.DEFERRED)
+               for member in _members(group)}}

@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The only writer of a server's list of deployments."""
+
+import datetime
+import json
+from typing import Any
+
+from oslo_config import cfg
+from oslo_log import log as logging
+from oslo_utils import timeutils
+import requests
+
+from heat.common import context
+from heat.common import exception
+from heat.db import api as db_api
+from heat.db.deployments import models
+from heat.db.deployments import runs as db_runs
+from heat.db.deployments import servers as db_servers
+from heat.db import resource_metadata
+from heat.engine import api
+from heat.engine.deployments import derive
+from heat.engine.deployments import states
+from heat.objects import resource as resource_objects
+from heat.objects import stack as stack_objects
+
+cfg.CONF.import_opt('metadata_put_timeout', 'heat.common.config')
+cfg.CONF.import_opt('max_deployment_bytes_per_server', 'heat.common.config')
+
+LOG = logging.getLogger(__name__)
+
+PUSH_RETRY = datetime.timedelta(seconds=10)
+
+
+def is_withdrawn(run: models.Run) -> bool:
+    """A standalone run that ended unanswered must not start hours later."""
+    return run.is_standalone and run.state in states.UNANSWERED
+
+
+def entry(config: db_runs.Config) -> dict[str, Any]:
+    formatted: dict[str, Any] = api.format_software_config(config)
+    return {**formatted,
+            'inputs': derive.for_hook(config.group, formatted['inputs'])}
+
+
+def entries(cnxt: context.RequestContext, project_id: str,
+            server_id: str) -> list[dict[str, Any]]:
+    return [entry(config) for config, run
+            in db_runs.configs_for(cnxt, project_id, server_id)
+            if not (run and is_withdrawn(run))]
+
+
+def write(cnxt: context.RequestContext, server: db_servers.Server,
+          may_grow: bool) -> None:
+    """Store the list, in a transaction that has locked the server's row."""
+    row = server.row
+    metadata = resource_metadata.get(cnxt, row.resource_id) or {}
+    listed = entries(cnxt, row.project_id, row.id)
+    limit = cfg.CONF.max_deployment_bytes_per_server
+    if not may_grow and (size := len(json.dumps(listed))) > limit:
+        if size > len(json.dumps(metadata.get('deployments'))):
+            raise exception.ServerListTooLarge(server=row.id, limit=limit)
+    resource_metadata.write(cnxt, row.resource_id,
+                            {**metadata, 'deployments': listed})
+    db_servers.update(cnxt, row, {
+        'revision': models.Server.revision + 1, 'has_news': True,
+        'push_at': (timeutils.utcnow() + PUSH_RETRY if server.is_pushed
+                    else None)})
+
+
+def push(cnxt: context.RequestContext, server: models.Server) -> None:
+    """Send a server's metadata to Swift or Zaqar. A failure is retried."""
+    try:
+        # The revision is read first, so what is sent is at least that new.
+        current = db_servers.get(cnxt, server.project_id, server.id)
+        if current:
+            _send(cnxt, server.resource_id)
+    except Exception as error:
+        # The error's own text may hold the URL, with its signature.
+        LOG.error('Failed to deliver deployment data to server %(id)s: '
+                  '%(kind)s', {'id': server.id, 'kind': type(error).__name__})
+        return
+    revision = (current.row if current else server).revision
+    if not db_servers.update(cnxt, server, {'push_at': None},
+                             revision=revision):
+        # This may have overtaken the push of a later change.
+        db_servers.update(cnxt, server, {'push_at': timeutils.utcnow()})
+
+
+def _send(cnxt: context.RequestContext, resource_id: int) -> None:
+    row = resource_objects.Resource.get_obj(cnxt, resource_id)
+    data = db_api.resource_data_get_all(cnxt, resource_id)
+    if url := data.get(db_servers.SWIFT_URL):
+        requests.put(url, json.dumps(row.rsrc_metadata),
+                     timeout=cfg.CONF.metadata_put_timeout).raise_for_status()
+    if queue := data.get(db_servers.ZAQAR_QUEUE):
+        stack = stack_objects.Stack.get_by_id(cnxt, row.stack_id,
+                                              eager_load=False)
+        project_id = stack.stack_user_project_id
+        token = cnxt.clients.client('keystone').stack_domain_user_token(
+            data['user_id'], project_id, data['password'])
+        zaqar = cnxt.clients.client_plugin('zaqar')
+        zaqar.create_for_tenant(project_id, token).queue(queue).post(
+            {'body': row.rsrc_metadata, 'ttl': zaqar.DEFAULT_TTL})

@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The properties and attributes that deployment resources have for runs."""
+
+from heat.common.i18n import _
+from heat.engine import attributes
+from heat.engine import constraints
+from heat.engine.guests import holds
+from heat.engine import properties
+from heat.engine import support
+
+TIMEOUT, DELIVERY_TIMEOUT = LIMITS = 'timeout', 'delivery_timeout'
+SERVER_WAS_HELD = 'server_was_held'
+
+DEFERRED, HELD, SERVER_ID = ('deploy_deferred', 'deploy_held',
+                             'deploy_server_id')
+
+
+def _seconds(description: str) -> properties.Schema:
+    return properties.Schema(
+        properties.Schema.INTEGER, description, update_allowed=True,
+        constraints=[constraints.Range(min=1, max=10 ** 9)],
+        strict_number=True, support_status=holds.SUPPORT)
+
+
+def _attribute(description: str, kind: str) -> attributes.Schema:
+    return attributes.Schema(description, type=kind, named_only=True,
+                             cache_mode=attributes.Schema.CACHE_NONE,
+                             support_status=holds.SUPPORT)
+
+
+GROUP_PROPERTIES = {
+    holds.PROPERTY: holds.schema(
+        _('Start no new run. Stack operations go on without it, and the '
+          'first update after this is unset runs what has been missed.')),
+    TIMEOUT: _seconds(
+        _('Seconds to wait for the signal, from when a run is published.')),
+    DELIVERY_TIMEOUT: _seconds(
+        _('Seconds to wait for the server to fetch a run, from when it is '
+          'published. The server must poll Heat, and not Swift or Zaqar.')),
+}
+
+# Changing only these runs nothing.
+PROPERTIES = {
+    **GROUP_PROPERTIES,
+    SERVER_WAS_HELD: properties.Schema(
+        properties.Schema.BOOLEAN,
+        _('A group sets this on a member whose server is held, so that the '
+          'member catches up only when its batch comes.'),
+        update_allowed=True,
+        support_status=support.SupportStatus(
+            status=support.HIDDEN, version='28.0.0')),
+}
+
+ATTRIBUTES = {
+    DEFERRED: _attribute(
+        _('The action that the server has missed and is still owed, or null.'),
+        attributes.Schema.STRING),
+    HELD: _attribute(
+        _('Whether no_new_deployments is set here or on the server.'),
+        attributes.Schema.BOOLEAN),
+    SERVER_ID: _attribute(
+        _('The ID of the server, which is known before anything has run.'),
+        attributes.Schema.STRING),
+}
+
+GROUP_ATTRIBUTES = {
+    DEFERRED: _attribute(
+        _('A map of names and the action that each server has missed and is '
+          'still owed, or null.'), attributes.Schema.MAP),
+}

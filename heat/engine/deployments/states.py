@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The states of a run, the ways between them, and the codes that say why."""
+
+import enum
+
+
+class State(enum.StrEnum):
+    DEFERRED = 'DEFERRED'
+    PUBLISHED = 'PUBLISHED'
+    SERVED = 'SERVED'
+    SUCCEEDED = 'SUCCEEDED'
+    FAILED = 'FAILED'
+    TIMED_OUT = 'TIMED_OUT'
+    CANCELLED = 'CANCELLED'
+    SUPERSEDED = 'SUPERSEDED'
+    SKIPPED = 'SKIPPED'
+
+
+class Code(enum.StrEnum):
+    """Programs rely on these, so they never change."""
+
+    # Why a run is owed
+    HELD = 'HELD'
+    WOULD_REPLACE = 'WOULD_REPLACE'
+    NOT_REACHED = 'NOT_REACHED'
+    NOT_STARTED = 'NOT_STARTED'
+    UNHEALTHY = 'UNHEALTHY'
+    # Where its result came from
+    SIGNAL = 'SIGNAL'
+    LATE_SIGNAL = 'LATE_SIGNAL'
+    NO_SIGNAL = 'NO_SIGNAL'
+    SET_BY_USER = 'SET_BY_USER'
+    IMPORTED = 'IMPORTED'
+    # Why it has none
+    TIMEOUT = 'TIMEOUT'
+    DELIVERY_TIMEOUT = 'DELIVERY_TIMEOUT'
+    STACK_TIMEOUT = 'STACK_TIMEOUT'
+    STACK_STOPPED = 'STACK_STOPPED'
+    NEWER_RUN = 'NEWER_RUN'
+    NOT_NEEDED = 'NOT_NEEDED'
+    WOULD_UNDO = 'WOULD_UNDO'
+    DEPLOYMENT_DELETED = 'DEPLOYMENT_DELETED'
+    SERVER_DELETED = 'SERVER_DELETED'
+
+
+# Published, and waiting for a signal.
+OPEN = frozenset({State.PUBLISHED, State.SERVED})
+RESULTS = frozenset({State.SUCCEEDED, State.FAILED})
+# Heat stopped waiting. The server may have run the script, or may yet.
+UNANSWERED = frozenset({State.TIMED_OUT, State.CANCELLED})
+FINAL = RESULTS | UNANSWERED | {State.SUPERSEDED, State.SKIPPED}
+
+# None stands for a run that is new.
+TRANSITIONS: dict[State | None, frozenset[State]] = {
+    None: frozenset({State.DEFERRED, State.PUBLISHED, State.SKIPPED}),
+    State.DEFERRED: frozenset({State.PUBLISHED, State.SUPERSEDED,
+                               State.SKIPPED}),
+    State.PUBLISHED: RESULTS | UNANSWERED | {State.SERVED, State.SUPERSEDED},
+    State.SERVED: RESULTS | UNANSWERED | {State.SUPERSEDED},
+}
+# A server that is held may still report a run that Heat gave up on. Taking
+# that result spares it the same run again when it is released.
+LATE_TRANSITIONS = dict.fromkeys(UNANSWERED, RESULTS)
+
+
+def check(old: str | None, new: State, code: Code | None) -> None:
+    table = LATE_TRANSITIONS if code is Code.LATE_SIGNAL else TRANSITIONS
+    if new not in table.get(old, ()):  # type: ignore[arg-type]
+        raise ValueError(f'A run cannot go from {old} to {new} by {code}')
+
+
+def status_of(state: str) -> str:
+    """Return the status of a deployment whose latest run is in that state."""
+    if state in OPEN:
+        return 'IN_PROGRESS'
+    return 'COMPLETE' if state == State.SUCCEEDED else 'FAILED'

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""What a server's resource does so that deployments can reach it."""
+
+from typing import Any
+
+from heat.common import storable
+from heat.db.deployments import resources as db_resources
+from heat.db.deployments import runs as db_runs
+from heat.db.deployments import servers as db_servers
+from heat.engine.deployments import service
+from heat.engine.deployments import states
+from heat.engine.guests import holds
+from heat.engine import properties
+from heat.engine import resource
+from heat.engine.waiting import waiter
+from heat.engine.waiting import wake_ups
+
+
+class Server(resource.Resource):
+    def resource_id_set(self, inst: str | None) -> None:
+        super().resource_id_set(inst)
+        # An external resource only refers to a server that is someone else's.
+        if inst and self.id is not None and self.external_id is None:
+            self._register()
+
+    def _register(self) -> None:
+        project_id = db_resources.project_of(
+            self.context, self.root_stack_id or self.stack.id)
+        name = self.properties.get('name') or self.physical_resource_name()
+        if project_id and len(server_id := str(self.resource_id)) <= 36:
+            db_servers.register(self.context, project_id, server_id, self.id,
+                                name=storable.text(name)[:255])
+
+    def preview_update(self, after: Any, before: Any,
+                       after_props: properties.Properties, *args: Any,
+                       **kwargs: Any) -> Any:
+        # A real update calls this too, and only that has a thread group.
+        if self.stack.thread_group_mgr is None:
+            self.context.cache(holds.Previewed)[self.resource_id] = (
+                after_props[holds.PROPERTY])
+        return super().preview_update(after, before, after_props, *args,
+                                      **kwargs)
+
+    def update(self, *args: Any, **kwargs: Any) -> waiter.Task:
+        name = self.frozen_definition().render_hot().get(
+            'properties', {}).get('name')
+        yield from super().update(*args, **kwargs)
+        if not (self.resource_id and self.id) or self.external_id:
+            return
+        if self.properties.get('name') != name:
+            self._register()
+        if self.properties[holds.PROPERTY]:
+            self._wake_deletes()
+
+    def _wake_deletes(self) -> None:
+        """The update that holds a server may be waiting for a DELETE there."""
+        for server in db_servers.of_resource(self.context, self.id):
+            for run in db_runs.latest_on(self.context, server.project_id,
+                                         server.id):
+                if (run.action == self.DELETE and run.state in states.OPEN
+                        and run.stack_id and run.resource_name):
+                    wake_ups.send(self.context, run.stack_id,
+                                  run.resource_name)
+
+    def delete(self) -> waiter.Task:
+        yield from super().delete()
+        for server in db_servers.of_resource(self.context, self.id):
+            service.delete_server(self.context, server)

@@ -85,6 +85,19 @@ def with_data(cnxt: context.RequestContext, key: str,
 
 
 @db_api.context_manager.reader
+def parent_data(cnxt: context.RequestContext, stack_id: str,
+                key: str) -> str | None:
+    """Return data of the resource that a nested stack belongs to."""
+    value: str | None = cnxt.session.scalar(
+        sqlalchemy.select(_Data.value).select_from(_Stack)
+        .join(_Resource, (_Resource.stack_id == _Stack.owner_id)
+              & (_Resource.physical_resource_id == _Stack.id))
+        .join(_Data, _Data.resource_id == _Resource.id)
+        .where(_Stack.id == stack_id, _Data.key == key))
+    return value
+
+
+@db_api.context_manager.reader
 def of_user(cnxt: context.RequestContext, stack_id: str) -> Row | None:
     """Find the resource whose user is calling, in that stack's whole tree."""
     root_stack_id = db_api.stack_get_root_id(cnxt, stack_id)

@@ -85,10 +85,14 @@ class Driver:
 
     def is_held(self, props: properties.Properties,
                 action: str = plan.UPDATE) -> bool:
-        # A member that is being removed will get no batch to release it.
-        return bool(props[holds.PROPERTY]
-                    or props[schema.SERVER_WAS_HELD] and action != plan.DELETE
-                    or holds.held_servers(self._cnxt, [props['server']]))
+        flag = props[holds.PROPERTY]
+        if flag and action == plan.DELETE:
+            # A group's member has a copy of the hold, which no batch will
+            # come to refresh once it has been removed.
+            flag = db_resources.parent_data(
+                self._cnxt, self._rsrc.stack.id,
+                schema.GROUP_IS_HELD) != 'False'
+        return bool(flag or holds.held_servers(self._cnxt, [props['server']]))
 
     # Beginning an action
 

@@ -20,7 +20,10 @@ Values = dict[str, Any]
 
 
 def _held_servers(group: Group, props: properties.Properties) -> set[str]:
-    return holds.held_servers(group.context, (props['servers'] or {}).values())
+    servers = (props['servers'] or {}).values()
+    if props[holds.PROPERTY]:
+        return set(map(str, servers))
+    return holds.held_servers(group.context, servers)
 
 
 def for_members(group: Group, values: Values) -> Values:
@@ -32,13 +35,20 @@ def for_members(group: Group, values: Values) -> Values:
     shared = {name: value for name, value in values.items()
               if value or name not in schema.GROUP_PROPERTIES}
     if held := _held_servers(group, group.properties):
-        shared[schema.SERVER_WAS_HELD] = held
+        shared[holds.PROPERTY] = held
     return shared
 
 
 def resolve_hold(member: Values) -> None:
-    if str(member['server']) in member.pop(schema.SERVER_WAS_HELD, ()):
-        member[schema.SERVER_WAS_HELD] = True
+    """Copy a hold to a member, so that its release waits for its batch."""
+    held = member.pop(holds.PROPERTY, None)
+    if isinstance(held, set) and str(member['server']) in held:
+        member[holds.PROPERTY] = True
+
+
+def note_own_hold(group: Group, props: properties.Properties) -> None:
+    if group.id is not None:
+        group.data_set(schema.GROUP_IS_HELD, str(props[holds.PROPERTY]))
 
 
 def changes_for_batches(group: Group, after: properties.Properties,
@@ -49,8 +59,7 @@ def changes_for_batches(group: Group, after: properties.Properties,
         return {}  # nothing will run, and a batch could wait for a dead server
     if prop_diff:
         return prop_diff
-    marked = {each['server'] for each in members()
-              if each.get(holds.PROPERTY) or each.get(schema.SERVER_WAS_HELD)}
+    marked = {each['server'] for each in members() if each.get(holds.PROPERTY)}
     is_release = marked and marked - _held_servers(group, after)
     return {holds.PROPERTY: False} if is_release else {}
 

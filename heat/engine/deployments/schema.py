@@ -10,7 +10,8 @@ from heat.engine import properties
 from heat.engine import support
 
 TIMEOUT, DELIVERY_TIMEOUT = LIMITS = 'timeout', 'delivery_timeout'
-SERVER_WAS_HELD = 'server_was_held'
+# A group's resource data: whether its own no_new_deployments is set.
+GROUP_IS_HELD = 'is_held'
 
 DEFERRED, HELD, SERVER_ID = ('deploy_deferred', 'deploy_held',
                              'deploy_server_id')
@@ -29,7 +30,8 @@ def _attribute(description: str, kind: str) -> attributes.Schema:
                              support_status=holds.SUPPORT)
 
 
-GROUP_PROPERTIES = {
+# Changing only these runs nothing.
+PROPERTIES = {
     holds.PROPERTY: holds.schema(
         _('Start no new run. Stack operations go on without it, and the '
           'first update after this is unset runs what has been missed.')),
@@ -40,17 +42,7 @@ GROUP_PROPERTIES = {
           'published. The server must poll Heat, and not Swift or Zaqar.')),
 }
 
-# Changing only these runs nothing.
-PROPERTIES = {
-    **GROUP_PROPERTIES,
-    SERVER_WAS_HELD: properties.Schema(
-        properties.Schema.BOOLEAN,
-        _('A group sets this on a member whose server is held, so that the '
-          'member catches up only when its batch comes.'),
-        update_allowed=True,
-        support_status=support.SupportStatus(
-            status=support.HIDDEN, version='28.0.0')),
-}
+GROUP_PROPERTIES = {**PROPERTIES}
 
 ATTRIBUTES = {
     DEFERRED: _attribute(

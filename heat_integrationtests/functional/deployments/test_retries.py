@@ -209,3 +209,24 @@ class TakeoverTest(stacks.StacksTest):
         if self.on == 'server':
             self.assertNotIn('aborted',
                              ' '.join(self.events(self.stack, 'run')))
+
+
+class FailedReplacementTest(stacks.StacksTest):
+    scenarios = [(poll, {'poll': poll})
+                 for poll in ('POLL_SERVER_CFN', 'POLL_URL')]
+
+    def test_the_old_server_runs_its_delete_script(self):
+        def body(**properties):
+            return self.body(1, {'server': base.server(**properties)},
+                             actions=stacks.ALL)
+        stack, old = self.created(body(software_config_transport=self.poll))
+        self.expect(200, self.api.patch(f'{stack}/resources/server',
+                                        json={'mark_unhealthy': True}))
+        # No container can have this name, so the new server cannot be made.
+        nowhere = {'container': 'x' * 300}
+        self.update(stack, body(software_config_transport='POLL_TEMP_URL',
+                                deployment_swift_data=nowhere))
+        self.settle(stack, 'UPDATE_FAILED')
+        self.delete(stack)
+        self.answer(old, 'DELETE', 1)
+        self.settle(stack, 'DELETE_COMPLETE')

@@ -64,7 +64,7 @@ class DeletedServerTest(base.DeploymentsTest):
 
 
 class FullServerTest(base.DeploymentsTest):
-    """Nine scripts of 900 KB fit in the default 8 MiB, and ten do not."""
+    """17 scripts of 900 KB fit in the default 15 MiB, and 18 do not."""
 
     def stored(self, host, name):
         deployments = self.api.get('/software_deployments', params={
@@ -79,7 +79,8 @@ class FullServerTest(base.DeploymentsTest):
         large = self.new_config(name=name, config=text)
         small = self.new_config(name=name)
         run = {'server_id': host.id, 'signal_transport': 'URL_SIGNAL'}
-        kept = [self.new_deployment(config_id=large, **run) for _ in range(9)]
+        kept = [self.new_deployment(config_id=large, **run)
+                for _ in range(17)]
         little = self.new_deployment(config_id=small, **run)
 
         before, new = self.stored(host, name), '/software_deployments'
@@ -96,7 +97,7 @@ class FullServerTest(base.DeploymentsTest):
 
         in_a_stack = stacks.deployment()
         in_a_stack['properties']['server'] = host.id
-        stack = self.create(base.template(config=stacks.config(text[:400000]),
+        stack = self.create(base.template(config=stacks.config(text[:500000]),
                                           run=in_a_stack))
         self.assertIn(LIMIT, self.settle(stack, 'CREATE_FAILED'))
 

@@ -127,5 +127,8 @@ class StandaloneTest(base.RealAgentTest):
 
     def test_a_cancelled_run_is_withdrawn(self):
         path = self.publish()
+        for _count in range(6):  # to fill more than a page of Zaqar's
+            self.expect(204, self.api.delete(self.new_deployment(
+                server_id=self.real.server_id)))
         self.expect(200, self.api.put(path, json={'status': 'FAILED'}))
         self.assertWithdrawn(path)

@@ -10,6 +10,7 @@ from oslo_config import cfg
 from oslo_log import log as logging
 from oslo_utils import timeutils
 import requests
+from zaqarclient.queues.v2 import queues
 
 from heat.common import context
 from heat.common import exception
@@ -74,7 +75,7 @@ def push(cnxt: context.RequestContext, server: models.Server) -> None:
         # The revision is read first, so what is sent is at least that new.
         current = db_servers.get(cnxt, server.project_id, server.id)
         if current:
-            _send(cnxt, server.resource_id)
+            _send(cnxt, server)
     except Exception as error:
         # The error's own text may hold the URL, with its signature.
         LOG.error('Failed to deliver deployment data to server %(id)s: '
@@ -87,18 +88,32 @@ def push(cnxt: context.RequestContext, server: models.Server) -> None:
         db_servers.update(cnxt, server, {'push_at': timeutils.utcnow()})
 
 
-def _send(cnxt: context.RequestContext, resource_id: int) -> None:
-    row = resource_objects.Resource.get_obj(cnxt, resource_id)
-    data = db_api.resource_data_get_all(cnxt, resource_id)
+def _send(cnxt: context.RequestContext, server: models.Server) -> None:
+    row = resource_objects.Resource.get_obj(cnxt, server.resource_id)
+    data = db_api.resource_data_get_all(cnxt, server.resource_id)
     if url := data.get(db_servers.SWIFT_URL):
         requests.put(url, json.dumps(row.rsrc_metadata),
                      timeout=cfg.CONF.metadata_put_timeout).raise_for_status()
-    if queue := data.get(db_servers.ZAQAR_QUEUE):
+    if queue_name := data.get(db_servers.ZAQAR_QUEUE):
         stack = stack_objects.Stack.get_by_id(cnxt, row.stack_id,
                                               eager_load=False)
         project_id = stack.stack_user_project_id
         token = cnxt.clients.client('keystone').stack_domain_user_token(
             data['user_id'], project_id, data['password'])
         zaqar = cnxt.clients.client_plugin('zaqar')
-        zaqar.create_for_tenant(project_id, token).queue(queue).post(
-            {'body': row.rsrc_metadata, 'ttl': zaqar.DEFAULT_TTL})
+        queue = zaqar.create_for_tenant(project_id, token).queue(queue_name)
+        _take_back(queue, {
+            config.id for config, run
+            in db_runs.configs_for(cnxt, server.project_id, server.id)
+            if run and is_withdrawn(run)})
+        queue.post({'body': row.rsrc_metadata, 'ttl': zaqar.DEFAULT_TTL})
+
+
+def _take_back(queue: queues.Queue, config_ids: set[str]) -> None:
+    """Delete the lists that have these configs. An agent reads every list."""
+    if not config_ids:
+        return
+    for message in list(queue.messages(echo=True).stream()):
+        if any(config['id'] in config_ids
+               for config in message.body.get('deployments', ())):
+            message.delete()

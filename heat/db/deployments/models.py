@@ -78,6 +78,11 @@ class Run(Base):
 
     timeout: orm.Mapped[int | None]
     delivery_timeout: orm.Mapped[int | None]
+    heartbeat_timeout: orm.Mapped[int | None]
+    fail_if_lost: orm.Mapped[bool | None]
+    # For fail_if_lost: the prompt answers that have held it since its last
+    # progress note.
+    times_served: orm.Mapped[int | None]
     # The earliest limit that still applies.
     deadline: orm.Mapped[datetime.datetime | None] = orm.mapped_column(
         index=True)
@@ -90,6 +95,11 @@ class Run(Base):
         index=True)
     started_by: orm.Mapped[str | None] = _text(255)
     ended_by: orm.Mapped[str | None] = _text(255)
+
+    # The latest text and time of its notes, and when one was last an event.
+    progress: orm.Mapped[str | None]
+    progress_at: orm.Mapped[datetime.datetime | None]
+    progress_event_at: orm.Mapped[datetime.datetime | None]
 
     exit_code: orm.Mapped[int | None] = orm.mapped_column(
         sqlalchemy.BigInteger)

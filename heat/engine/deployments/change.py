@@ -24,6 +24,7 @@ from heat.db.deployments import models
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
 from heat.db import resource_metadata
+from heat.engine.deployments import limits
 from heat.engine.deployments import outcome
 from heat.engine.deployments import publish
 from heat.engine.deployments import states
@@ -36,6 +37,8 @@ LOG = logging.getLogger(__name__)
 
 # Who made a transition, where that is not a user.
 HEAT, SERVER = 'heat', 'server'
+
+_BETWEEN_PROGRESS_EVENTS = datetime.timedelta(seconds=30)
 
 State, Code = states.State, states.Code
 _P, _T = ParamSpec('_P'), TypeVar('_T')
@@ -50,6 +53,7 @@ class Change:
         self.now: datetime.datetime = timeutils.utcnow()
         self.has_published = False
         self.moves: list[tuple[models.Run, str | None, State]] = []
+        self.wakes: list[models.Run] = []
 
     def record(self, deployment_id: str) -> db_runs.Record:
         """Read a deployment, taking in what an older Heat has done to it."""
@@ -86,6 +90,8 @@ class Change:
         """Make a transition. A run that is new is added to the history."""
         states.check(run.state, state, code)
         self.moves.append((run, run.state, state))
+        if run.state in states.OPEN and state in states.FINAL:
+            self.wakes.append(run)
         if run.state is None:
             run.created_at, run.transitions = self.now, []
             self.session.add(run)
@@ -118,6 +124,27 @@ class Change:
         if publish.is_withdrawn(run):
             self.publish()
 
+    def take_note(self, run: models.Run, note: outcome.Note, by: str,
+                  at: datetime.datetime | None) -> None:
+        """Keep a progress note, in place of the last."""
+        if at and (at, note.text or run.progress) == (run.progress_at,
+                                                      run.progress):
+            return  # Swift shows the same one until the next is written
+        run.progress = note.text or run.progress
+        run.progress_at, run.times_served = at or self.now, 0
+        run.refusal = None
+        if note.output_so_far:
+            self.keep_output(run, note.output_so_far)
+        if run.state == State.PUBLISHED and by == SERVER:
+            run.served_at = self.now  # on Swift and Zaqar, the first sign
+            self.move(run, State.SERVED, by=by)
+        self.set_deadline(run)
+        last = run.progress_event_at
+        if note.text and not (last
+                              and self.now - last < _BETWEEN_PROGRESS_EVENTS):
+            run.progress_event_at = self.now
+            self.wakes.append(run)  # its resource adds the event
+
     def publish(self, may_grow: bool = True) -> None:
         if self.server:
             self.session.flush()
@@ -126,10 +153,7 @@ class Change:
 
     @staticmethod
     def set_deadline(run: models.Run) -> None:
-        limits = (run.timeout, None if run.served_at else run.delivery_timeout)
-        seconds = min(filter(None, limits), default=None)
-        run.deadline = (run.started_at + datetime.timedelta(seconds=seconds)
-                        if seconds and run.state in states.OPEN else None)
+        run.deadline = min(limits.deadlines(run).values(), default=None)
 
     @staticmethod
     def keep_output(run: models.Run, outputs: object) -> None:
@@ -145,8 +169,8 @@ class Change:
                      '(%(code)s)',
                      {'run': run.id, 'server': run.server_id, 'new': new,
                       'old': old or 'new', 'code': run.code or run.action})
-            if (old in states.OPEN and new in states.FINAL and run.stack_id
-                    and run.resource_name):
+        for run in self.wakes:
+            if run.stack_id and run.resource_name:
                 wake_ups.send(self.cnxt, run.stack_id, run.resource_name)
 
 

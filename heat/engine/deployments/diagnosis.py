@@ -7,6 +7,7 @@ import datetime
 import enum
 
 from heat.common.i18n import _
+from heat.common import inert
 from heat.common import timeutils
 
 
@@ -35,6 +36,14 @@ class Facts:
     refusal: str | None = None
     # A deployment whose script this server may still be running.
     busy_with: str | None = None
+    progress: str | None = None
+    progress_at: datetime.datetime | None = None
+
+    @property
+    def has_polled_again(self) -> bool:
+        last_sign = self.progress_at or self.served_at
+        return bool(last_sign and self.last_poll_at
+                    and self.last_poll_at > last_sign)
 
 
 def diagnose(facts: Facts) -> dict[str, str | None]:
@@ -46,10 +55,17 @@ def diagnose(facts: Facts) -> dict[str, str | None]:
         template = str(template) + str(_(
             ' Its last poll took %(seconds)d s to answer, and the agent gives '
             'up after 10 s: check the load on Keystone and Heat.'))
-    return {'code': code, **times, 'message': str(template % {
-        **times, 'server': facts.server_id, 'refusal': facts.refusal,
-        'busy_with': facts.busy_with, 'seconds': facts.slow_poll_seconds or 0,
-        'user': facts.answered_by, 'group': ascii(facts.group)})}
+    message = str(template % {
+        **times, 'server': facts.server_id,
+        'refusal': inert.line(facts.refusal), 'busy_with': facts.busy_with,
+        'seconds': facts.slow_poll_seconds or 0, 'user': facts.answered_by,
+        'group': ascii(facts.group)})
+    if facts.progress_at and not facts.signalled:
+        message += str(_(' Its last progress note came at %s')
+                       % timeutils.isotime(facts.progress_at))
+        message += (f': "{inert.line(facts.progress)}".' if facts.progress
+                    else '.')
+    return {'code': code, **times, 'message': message}
 
 
 def _explain(facts: Facts) -> tuple[str, str]:
@@ -73,7 +89,7 @@ def _explain(facts: Facts) -> tuple[str, str]:
             'has no signal URL. Give the deployment a signal_transport, or '
             'report its result through the API.')
     if facts.served_at is not None:
-        return 'SERVED', _served(facts, facts.served_at)
+        return 'SERVED', _served(facts)
     if facts.route is Route.UNSEEN:
         return 'UNKNOWN', _(
             'Server %(server)s fetches from Swift or Zaqar, so Heat cannot '
@@ -93,14 +109,17 @@ def _explain(facts: Facts) -> tuple[str, str]:
         'Heat.')
 
 
-def _served(facts: Facts, served_at: datetime.datetime) -> str:
+def _served(facts: Facts) -> str:
     if not facts.expects_signal:
         text = _('Server %(server)s was served at %(served_at)s, and no '
                  'signal is expected.')
-    elif facts.last_poll_at and facts.last_poll_at > served_at:
+    elif facts.has_polled_again:
         text = _('Server %(server)s was served at %(served_at)s, no signal '
                  'since, yet it has polled again. Check for a missing '
                  '%(group)s hook, a restart or a failed heat-config-notify.')
+    elif facts.progress_at:
+        text = _('Server %(server)s has started this run, and has sent no '
+                 'result.')
     elif facts.busy_with:
         text = _('Server %(server)s was served at %(served_at)s, no signal '
                  'since. It runs one script at a time, and has not answered '

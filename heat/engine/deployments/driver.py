@@ -5,6 +5,7 @@
 from collections import abc
 import contextlib
 import dataclasses
+import datetime
 import functools
 import sys
 import typing
@@ -13,11 +14,13 @@ from typing import Any
 from heat.common import capability
 from heat.common import exception
 from heat.common.i18n import _
+from heat.common import inert
 from heat.db.deployments import resources as db_resources
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import derive
 from heat.engine.deployments import explain
+from heat.engine.deployments import limits
 from heat.engine.deployments import plan
 from heat.engine.deployments import quotas
 from heat.engine.deployments import run_urls
@@ -49,6 +52,8 @@ class Wait:
     action: str
     run_action: str
     changed: bool
+    # Tells which progress note has had its event.
+    progress_event_at: datetime.datetime | None = None
 
 
 def target_of(rsrc: Deployment, server_id: object) -> service.Target:
@@ -290,8 +295,19 @@ class Driver:
     # Waiting
 
     def _fetch_signal(self) -> None:
-        if self._rsrc.fetches_signals and self._record().deployment:
+        if self._rsrc.fetches_signals and (
+                before := self._record()).deployment:
             self._configs.fetch_signal(self._cnxt, self._id)
+            # Whatever the agent sent before it moved on has now been read.
+            if before.latest and limits.is_lost(before.latest):
+                service.lose(self._cnxt, self._id)
+
+    def _report_progress(self, wait: Wait, record: db_runs.Record) -> None:
+        run = record.latest
+        if run and run.progress_event_at not in (None, wait.progress_event_at):
+            wait.progress_event_at = run.progress_event_at
+            self._rsrc.note(_('Progress: %s') % inert.line(run.progress),
+                            'SIGNAL')
 
     def has_ended(self, wait: Wait) -> bool:
         """Tell whether an action is over. Raise if its run has failed."""
@@ -304,9 +320,10 @@ class Driver:
         if row is None:
             raise exception.Error(_('Deployment %s was deleted while it was '
                                     'being waited for.') % self._id)
+        self._report_progress(wait, record)
         if row.status == 'FAILED':
             raise exception.Error(_('Deployment to server failed: %s')
-                                  % row.status_reason)
+                                  % explain.failure(record))
         if row.status != 'COMPLETE':
             return False
         if wait.run_action == plan.RESUME != wait.action:

@@ -9,6 +9,7 @@ from oslo_config import cfg
 
 from heat.common import context
 from heat.common.i18n import _
+from heat.common import inert
 from heat.common import timeutils
 from heat.db.deployments import models
 from heat.db.deployments import runs as db_runs
@@ -18,12 +19,15 @@ from heat.engine.deployments import derive
 from heat.engine.deployments import diagnosis
 from heat.engine.deployments import states
 
+cfg.CONF.import_opt('stderr_in_status_reasons', 'heat.common.config')
+
+_LONGEST_REASON = 1000
 # The agent signals if a config has any of these inputs.
 _WAYS_TO_SIGNAL = ('deploy_signal_id', 'deploy_auth_url', 'deploy_queue_id')
 _SIGNALS = (states.Code.SIGNAL, states.Code.LATE_SIGNAL)
 _RUN_FIELDS = ('id', 'deployment_id', 'config_id', 'server_id', 'server_name',
                'stack_id', 'resource_name', 'action', 'state', 'exit_code',
-               'code', 'reason', 'started_by', 'ended_by')
+               'code', 'reason', 'started_by', 'ended_by', 'progress')
 
 
 def caller(cnxt: context.RequestContext) -> str:
@@ -52,10 +56,31 @@ def first_reason(run: models.Run, server: db_servers.Server | None) -> str:
     return run.reason or str(_('Deploy data available'))
 
 
+def server_label(run: models.Run) -> str:
+    if run.server_name:
+        return f'{inert.line(run.server_name)} ({inert.line(run.server_id)})'
+    return inert.line(run.server_id)
+
+
+def failure(record: db_runs.Record) -> str:
+    """Say why a deployment failed, for the reasons of the stacks above it."""
+    run, row = record.latest, record.deployment
+    assert run and row
+    reason = inert.line(row.status_reason, _LONGEST_REASON)
+    if run.code in (states.Code.SET_BY_USER, states.Code.IMPORTED):
+        return reason
+    sentences = [reason.removesuffix('.'), _('Server: %s') % server_label(run)]
+    # After a run with no result, the row has the outputs of an earlier one.
+    if run.state == states.State.FAILED and cfg.CONF.stderr_in_status_reasons:
+        if end := inert.tail(row.output_values.get('deploy_stderr') or ''):
+            sentences.append(_('End of stderr: "%s"') % end)
+    return '. '.join(map(str, sentences))
+
+
 def format_run(run: models.Run) -> dict[str, Any]:
     times = {'created_at': run.created_at, 'served_at': run.served_at,
              'published_at': run.started_at if run.config_id else None,
-             'ended_at': run.ended_at}
+             'ended_at': run.ended_at, 'progress_at': run.progress_at}
     return {**{name: getattr(run, name) for name in _RUN_FIELDS},
             **{name: moment and timeutils.isotime(moment)
                for name, moment in times.items()}}
@@ -64,7 +89,7 @@ def format_run(run: models.Run) -> dict[str, Any]:
 def format_run_in_full(cnxt: context.RequestContext,
                        run: models.Run) -> dict[str, Any]:
     output = run.output or {'values': None, 'cut': []}
-    if output['cut']:
+    if output['cut'] and run.state in states.RESULTS:
         # Until the next run begins, the deployment has the whole output.
         found = db_runs.record(cnxt, run.deployment_id)
         if found.deployment and found.latest and found.latest.id == run.id:
@@ -86,6 +111,9 @@ class Explainer:
         assert run
         formatted = {**api.format_software_deployment(record.deployment),
                      'run_id': run.id, 'run_state': run.state,
+                     'progress': run.progress,
+                     'progress_at': (run.progress_at
+                                     and timeutils.isotime(run.progress_at)),
                      'diagnosis': self.diagnose(record)}
         # The row keeps an earlier run's outputs for the resource's dependents.
         # Next to a failure, they would pass for its cause.
@@ -95,6 +123,9 @@ class Explainer:
         return formatted
 
     def diagnose(self, record: db_runs.Record) -> dict[str, str | None]:
+        return diagnosis.diagnose(self.facts(record))
+
+    def facts(self, record: db_runs.Record) -> diagnosis.Facts:
         run, deployment = record.latest, record.deployment
         assert run and deployment
         server = self._server(run.project_id, run.server_id)
@@ -102,7 +133,7 @@ class Explainer:
         signalled = run.code in _SIGNALS
         busy_with = (None if signalled
                      else self._running(run.project_id, run.server_id))
-        return diagnosis.diagnose(diagnosis.Facts(
+        return diagnosis.Facts(
             run.server_id, deployment.config.group, route(server),
             run.started_at, run.served_at,
             server.row.last_poll_at if server else None,
@@ -112,8 +143,9 @@ class Explainer:
             signalled=signalled,
             answered_by=(run.ended_by if signalled
                          and run.ended_by != 'server' else None),
-            refusal=run.refusal,
-            busy_with=None if busy_with == run.deployment_id else busy_with))
+            refusal=run.refusal, progress=run.progress,
+            progress_at=run.progress_at,
+            busy_with=None if busy_with == run.deployment_id else busy_with)
 
     def _first_unanswered(self, project_id: str, server_id: str) -> str | None:
         """Name the first deployment that the last poll brought, unanswered."""

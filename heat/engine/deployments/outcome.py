@@ -12,6 +12,15 @@ from heat.engine.deployments import states
 
 _STATUS_CODE = 'deploy_status_code'
 _STANDARD_OUTPUTS = ('deploy_stdout', 'deploy_stderr', _STATUS_CODE)
+_LONGEST_NOTE = 255
+
+
+@dataclasses.dataclass(frozen=True)
+class Note:
+    """A signal that reports progress, and so does not end its run."""
+
+    text: str | None
+    output_so_far: dict[str, Any]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +43,20 @@ def _says_failure(key: str, value: object) -> bool:
     """Recognise a failure in the form that a wait condition takes."""
     return (key.casefold() == 'status'
             and str(value).strip().upper() in ('FAILURE', 'FAILED'))
+
+
+def note_in(details: abc.Mapping[str, Any],
+            declared: abc.Iterable[abc.Mapping[str, Any]]) -> Note | None:
+    names = [output['name'] for output in declared]
+    fields = {key.casefold(): value for key, value in details.items()}
+    if (str(fields.get('deploy_status')).strip().upper() != 'IN_PROGRESS'
+            or 'deploy_status' in map(str.casefold, names)):
+        return None
+    text = storable.text(fields.get('deploy_status_reason'))[:_LONGEST_NOTE]
+    return Note(text or None, {
+        name: details[name]
+        for name in (*names, 'deploy_stdout', 'deploy_stderr')
+        if name in details and name != _STATUS_CODE})
 
 
 def judge(details: abc.Mapping[str, Any],

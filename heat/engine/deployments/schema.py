@@ -5,13 +5,15 @@
 from heat.common.i18n import _
 from heat.engine import attributes
 from heat.engine import constraints
+from heat.engine.deployments import limits
 from heat.engine.guests import holds
 from heat.engine import properties
 from heat.engine import support
 
-TIMEOUT, DELIVERY_TIMEOUT = LIMITS = 'timeout', 'delivery_timeout'
 # A group's resource data: whether its own no_new_deployments is set.
 GROUP_IS_HELD = 'is_held'
+LIMITS = limits.NAMES
+TIMEOUT, DELIVERY_TIMEOUT, HEARTBEAT_TIMEOUT, FAIL_IF_LOST = LIMITS
 
 DEFERRED, HELD, SERVER_ID = ('deploy_deferred', 'deploy_held',
                              'deploy_server_id')
@@ -40,6 +42,15 @@ PROPERTIES = {
     DELIVERY_TIMEOUT: _seconds(
         _('Seconds to wait for the server to fetch a run, from when it is '
           'published. The server must poll Heat, and not Swift or Zaqar.')),
+    HEARTBEAT_TIMEOUT: _seconds(
+        _('Seconds to wait for a progress note or the signal, from when the '
+          'server fetches a run and again from each note.')),
+    FAIL_IF_LOST: properties.Schema(
+        properties.Schema.BOOLEAN,
+        _('Fail a run once the agent has moved on without signalling, as it '
+          'does when a hook is missing or the server restarts. The server '
+          'must poll Heat, and not Swift or Zaqar.'),
+        default=False, update_allowed=True, support_status=holds.SUPPORT),
 }
 
 GROUP_PROPERTIES = {**PROPERTIES}

@@ -24,6 +24,7 @@ from heat.db import resource_metadata
 from heat.engine.deployments import change as changes
 from heat.engine.deployments import derive
 from heat.engine.deployments import explain
+from heat.engine.deployments import limits as run_limits
 from heat.engine.deployments import outcome
 from heat.engine.deployments import plan
 from heat.engine.deployments import publish
@@ -35,7 +36,7 @@ State, Code = states.State, states.Code
 Context = context.RequestContext
 Limits = abc.Mapping[str, int | None]
 
-LIMITS = ('timeout', 'delivery_timeout')
+LIMITS = run_limits.NAMES
 CANCELLED = 'Deployment cancelled.'
 
 
@@ -135,7 +136,8 @@ def start(cnxt: Context, target: Target, request: Request) -> models.Run:
             return found.latest  # the answer to the first commit was lost
         run = _replace_deferred(change, found, target, request.action)
         run.content, run.definition = request.content, request.definition
-        run.timeout, run.delivery_timeout = map(request.limits.get, LIMITS)
+        for name in LIMITS:
+            setattr(run, name, request.limits.get(name))
         run.is_standalone = target.stack_id is None
         _make_latest(change, found, run, config.id, bool(
             target.stack_id and request.action in plan.LASTING))
@@ -169,10 +171,12 @@ def start(cnxt: Context, target: Target, request: Request) -> models.Run:
 
 
 def _check_limits(server: db_servers.Server | None, limits: Limits) -> None:
-    if limits.get('delivery_timeout') and server and server.is_pushed:
-        raise exception.Invalid(reason=_(
-            '"delivery_timeout" needs a server that polls Heat, and %s '
-            'fetches from Swift or Zaqar.') % server.row.id)
+    for name in run_limits.NEED_POLLS:
+        if limits.get(name) and server and server.is_pushed:
+            raise exception.Invalid(reason=_(
+                '"%(name)s" needs a server that polls Heat, and %(server)s '
+                'fetches from Swift or Zaqar.')
+                % {'name': name, 'server': server.row.id})
 
 
 def _replace_deferred(change: changes.Change, found: db_runs.Record,
@@ -249,12 +253,17 @@ def drop_deferred(cnxt: Context, deployment_id: str) -> None:
 
 @changes.retried
 def serve(cnxt: Context, server: db_servers.Server,
-          poll: abc.Mapping[str, object]) -> dict[str, Any]:
-    """Record a poll that brings news. Return the metadata to answer it."""
+          poll: abc.Mapping[str, object],
+          is_prompt: bool = True) -> dict[str, Any]:
+    """Record a poll that brings news. Return the metadata to answer it.
+
+    Unless it `is_prompt`, the agent may have given up on the answer.
+    """
     row = server.row
     with changes.begin(cnxt, server) as change:
         has_served = False
-        for run in db_runs.latest_on(cnxt, row.project_id, row.id):
+        runs = db_runs.latest_on(cnxt, row.project_id, row.id)
+        for run in runs:
             if run.deadline and run.deadline <= change.now:
                 _time_out(change, change.record(run.deployment_id))
             if run.served_at or publish.is_withdrawn(run):
@@ -262,10 +271,43 @@ def serve(cnxt: Context, server: db_servers.Server,
             run.served_at, has_served = change.now, True
             if run.state == State.PUBLISHED:
                 change.move(run, State.SERVED, by=changes.SERVER)
+        if is_prompt:
+            for run in filter(run_limits.counts_polls, runs):
+                _count_serving(change, run)
         db_servers.update(cnxt, row, {
-            **poll, 'last_poll_at': change.now, 'has_news': False,
-            'last_poll_served': has_served})
+            **poll, 'last_poll_at': change.now, 'last_poll_served': has_served,
+            # A poll that has to be counted comes here as if it had news.
+            'has_news': any(map(run_limits.counts_polls, runs))})
         return resource_metadata.get(cnxt, row.resource_id) or {}
+
+
+def _count_serving(change: changes.Change, run: models.Run) -> None:
+    run.times_served = (run.times_served or 0) + 1
+    if run_limits.is_lost(run):
+        found = change.record(run.deployment_id)
+        # A result may be waiting in Swift or Zaqar. Its fetcher decides.
+        if not _signal_is_fetched(found):
+            _lose(change, found)
+
+
+def _signal_is_fetched(found: db_runs.Record) -> bool:
+    assert found.deployment
+    return derive.input_values(found.deployment.config.config).get(
+        'deploy_signal_transport') in ('TEMP_URL_SIGNAL', 'ZAQAR_SIGNAL')
+
+
+@changes.retried
+def lose(cnxt: Context, deployment_id: str) -> None:
+    """End a run if its agent has moved on, and it has fail_if_lost."""
+    with changes.begin(cnxt, _server_of(cnxt, deployment_id)) as change:
+        _lose(change, change.record(deployment_id))
+
+
+def _lose(change: changes.Change, found: db_runs.Record) -> None:
+    if found.deployment and found.latest and run_limits.is_lost(found.latest):
+        cause = explain.Explainer(change.cnxt).diagnose(found)['message']
+        change.end(found, State.LOST, Code.AGENT_MOVED_ON,
+                   f'Deployment lost (fail_if_lost). {cause}')
 
 
 @changes.retried
@@ -278,7 +320,7 @@ def republish(cnxt: Context, server: models.Server) -> None:
 def signal(cnxt: Context, deployment_id: str, reading: signal_body.Reading,
            by: str, admit: abc.Callable[[db_runs.Record], None] | None = None,
            at: datetime.datetime | None = None) -> str | None:
-    """Store a signal, and return its summary, or None if it is a repeat.
+    """Store a signal, and return its summary if it ends the run.
 
     `admit` refuses a sender by raising. It sees the very run that is ended.
     """
@@ -307,8 +349,14 @@ def _signal(cnxt: Context, deployment_id: str, reading: signal_body.Reading,
             if is_taken:
                 run.refusal = storable.text(reading['problem'])
             return None, reading['problem']
-        result = outcome.judge(reading['details'] or {},
-                               row.config.config['outputs'] or [])
+        details = reading['details'] or {}
+        declared = row.config.config['outputs'] or []
+        if note := outcome.note_in(details, declared):
+            if run.state not in states.OPEN:
+                return None, str(_('the run has ended as %s') % run.state)
+            change.take_note(run, note, by, at)
+            return None, None
+        result = outcome.judge(details, declared)
         if is_taken:
             code = (Code.SIGNAL if run.state in states.OPEN
                     else Code.LATE_SIGNAL)
@@ -370,9 +418,8 @@ def _time_out(change: changes.Change, found: db_runs.Record) -> None:
     if found.deployment is None:
         change.move(run, State.CANCELLED, Code.DEPLOYMENT_DELETED)
         return
-    is_overall = run.timeout and run.deadline == (
-        run.started_at + datetime.timedelta(seconds=run.timeout))
-    code = Code.TIMEOUT if is_overall else Code.DELIVERY_TIMEOUT
+    deadlines = run_limits.deadlines(run)
+    code = min(deadlines, key=deadlines.__getitem__)
     limit = code.lower()
     cause = explain.Explainer(change.cnxt).diagnose(found)['message']
     change.end(
@@ -389,9 +436,11 @@ def set_limits(cnxt: Context, deployment_id: str, limits: Limits) -> None:
         found = change.record(deployment_id)
         _time_out(change, found)
         if run := found.latest:
-            for name, seconds in limits.items():
-                setattr(run, name, seconds)
+            for name, value in limits.items():
+                setattr(run, name, value)
             change.set_deadline(run)
+            if server and run_limits.counts_polls(run):
+                db_servers.update(cnxt, server.row, {'has_news': True})
 
 
 # A deployment whose fields its user sets

@@ -43,7 +43,7 @@ def rerun(cnxt: Context, deployment_id: str, fields: Fields) -> None:
     if 'signal_transport' not in fields:
         if not last.is_standalone:
             raise exception.Invalid(
-                reason=_('a timeout needs a "signal_transport".'))
+                reason=_('a limit needs a "signal_transport".'))
         return service.set_limits(cnxt, deployment_id, {
             name: fields[name] for name in service.LIMITS if name in fields})
     if last.stack_id:

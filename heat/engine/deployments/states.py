@@ -12,6 +12,7 @@ class State(enum.StrEnum):
     SUCCEEDED = 'SUCCEEDED'
     FAILED = 'FAILED'
     TIMED_OUT = 'TIMED_OUT'
+    LOST = 'LOST'
     CANCELLED = 'CANCELLED'
     SUPERSEDED = 'SUPERSEDED'
     SKIPPED = 'SKIPPED'
@@ -35,6 +36,8 @@ class Code(enum.StrEnum):
     # Why it has none
     TIMEOUT = 'TIMEOUT'
     DELIVERY_TIMEOUT = 'DELIVERY_TIMEOUT'
+    HEARTBEAT_TIMEOUT = 'HEARTBEAT_TIMEOUT'
+    AGENT_MOVED_ON = 'AGENT_MOVED_ON'
     STACK_TIMEOUT = 'STACK_TIMEOUT'
     STACK_STOPPED = 'STACK_STOPPED'
     NEWER_RUN = 'NEWER_RUN'
@@ -48,7 +51,7 @@ class Code(enum.StrEnum):
 OPEN = frozenset({State.PUBLISHED, State.SERVED})
 RESULTS = frozenset({State.SUCCEEDED, State.FAILED})
 # Heat stopped waiting. The server may have run the script, or may yet.
-UNANSWERED = frozenset({State.TIMED_OUT, State.CANCELLED})
+UNANSWERED = frozenset({State.TIMED_OUT, State.LOST, State.CANCELLED})
 FINAL = RESULTS | UNANSWERED | {State.SUPERSEDED, State.SKIPPED}
 
 # None stands for a run that is new.

@@ -22,6 +22,9 @@ _URL = 'poll_url'
 
 # os-collect-config waits this long for an answer.
 _AGENT_PATIENCE = 10
+# An answer that is ready sooner than this can be expected to reach it. A poll
+# that the API has asked about twice is older.
+_PROMPT = 4
 # A poll that brings no news is written down this often.
 _QUIET = datetime.timedelta(seconds=60)
 
@@ -67,7 +70,7 @@ def answer(cnxt: context.RequestContext,
     poll = {'slow_poll_seconds': slow}
     if server.has_news and (found := db_servers.get(cnxt, server.project_id,
                                                     server.id)):
-        return service.serve(cnxt, found, poll)
+        return service.serve(cnxt, found, poll, seconds < _PROMPT)
     now = timeutils.utcnow()
     # The poll after one that served a run shows that its script is over.
     if (server.last_poll_served or bool(slow) != bool(server.slow_poll_seconds)

@@ -16,13 +16,15 @@ _PAGE_RULES = {'status': deployment_fields.RULES['status'],
                'limit': deployment_fields.WHOLE_NUMBER,
                'marker': deployment_fields.RULES['server_id']}
 
-_LIMITS = ('timeout', 'delivery_timeout')
+_TIMEOUTS = ('timeout', 'delivery_timeout', 'heartbeat_timeout')
+_LIMITS = (*_TIMEOUTS, 'fail_if_lost')
 _SECONDS = ({'type': 'integer', 'minimum': 1, 'maximum': 10 ** 9},
             _('a positive whole number of seconds'))
 _RUN_RULES = {
     'signal_transport': deployment_fields.one_of(
         ('URL_SIGNAL', 'CFN_SIGNAL', 'NO_SIGNAL')),
-    **dict.fromkeys(_LIMITS, _SECONDS),
+    **dict.fromkeys(_TIMEOUTS, _SECONDS),
+    'fail_if_lost': ({'type': 'boolean'}, _('true or false')),
 }
 # Heat sets the status, its reason and the outputs of a run.
 _RUN_FIELDS = ('config_id', 'server_id', 'stack_user_project_id', 'action',

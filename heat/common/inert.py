@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""A server's words, made safe to show in a reason, an event or a log."""
+
+import re
+
+from heat.common import storable
+
+# A script that traces its commands prints its signal URL.
+_SECRET = re.compile(r'(token|signature|temp_url_sig|password)=[^\s&\'"]+',
+                     re.IGNORECASE)
+
+
+def line(value: object, longest: int = 255) -> str:
+    """Return the start of a text, as one line of printable characters."""
+    text = _masked(value)
+    return _escaped(text[:longest]) + ('...' if text[longest:] else '')
+
+
+def tail(value: object, lines: int = 5, longest: int = 500) -> str:
+    """Return the end of a text, as one line of printable characters."""
+    text = _masked(value).strip()
+    end = '\n'.join(text[-longest:].split('\n')[-lines:])
+    return ('' if end == text else '...') + _escaped(end)
+
+
+def _masked(value: object) -> str:
+    return _SECRET.sub(r'\1=***', str(value))
+
+
+def _escaped(text: str) -> str:
+    return storable.text(''.join(
+        char if char.isprintable() else ascii(char)[1:-1] for char in text))

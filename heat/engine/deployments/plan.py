@@ -84,6 +84,9 @@ def next_step(action: str, history: History, wanted: Wanted) -> Step:
 def behind(history: History, triggers: abc.Container[str]) -> str | None:
     """Name the action that a server has missed, unless it is being run."""
     deferred, attempt = history.deferred, history.last_attempt
+    if (latest := history.latest) and (latest.state not in states.OPEN
+                                       and _owes_resume(history, triggers)):
+        return RESUME
     if deferred and (deferred.content is None
                      or deferred.code == states.Code.WOULD_REPLACE):
         return CREATE if _lacks_create(history) else deferred.action
@@ -97,10 +100,9 @@ def behind(history: History, triggers: abc.Container[str]) -> str | None:
 
 
 def _run_for(action: str, history: History, wanted: Wanted) -> str | None:
-    latest, attempt = history.latest, history.last_attempt
+    attempt = history.last_attempt
     if action == UPDATE:
-        if (latest and latest.action == RESUME and not _succeeded(latest)
-                and RESUME in wanted.triggers and not wanted.held):
+        if _owes_resume(history, wanted.triggers) and not wanted.held:
             return RESUME
         return _owed(history, wanted)
     is_done = attempt and attempt.action == action and _succeeded(attempt)
@@ -113,6 +115,12 @@ def _owed(history: History, wanted: Wanted) -> str | None:
     if _is_outdated(history, wanted) and UPDATE in wanted.triggers:
         return UPDATE
     return None
+
+
+def _owes_resume(history: History, triggers: abc.Container[str]) -> bool:
+    latest = history.latest
+    return bool(latest and latest.action == RESUME and not _succeeded(latest)
+                and RESUME in triggers)
 
 
 def _lacks_create(history: History) -> bool:

@@ -2,8 +2,9 @@
 
 """Random operations against unreliable servers.
 
-HEAT_WALKS and HEAT_WALK_STEPS make the tests longer. A seed fixes the steps,
-but not the order in which Heat reaches the members of a group.
+HEAT_WALKS and HEAT_WALK_STEPS make the tests longer, and HEAT_WALK_LIMIT suits
+them to a slow cloud. A seed fixes the choices, but not the order in which Heat
+reaches the members of a group.
 """
 
 import contextlib
@@ -21,8 +22,8 @@ from heat_integrationtests.functional.deployments import stacks
 WALKS = int(os.environ.get('HEAT_WALKS', 4))
 STEPS = int(os.environ.get('HEAT_WALK_STEPS', 20))
 SERVERS = 'abc'
-# Each run's timeout. A short wait, that a busy machine can still answer in.
-LIMIT = 10
+# Each run's timeout in seconds, which the walk both beats and waits out.
+LIMIT = int(os.environ.get('HEAT_WALK_LIMIT', 15))
 EXIT_CODES = {'SUCCEEDED': 0, 'FAILED': 3}
 
 

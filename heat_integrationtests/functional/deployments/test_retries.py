@@ -53,6 +53,8 @@ class RetryTest(stacks.StacksTest):
         self.until(lambda: host.poll().ok)  # its user was disabled
         self.answer(host, 'RESUME', 1, code=1)
         self.settle(stack, 'RESUME_FAILED')
+        self.assertEqual('RESUME',
+                         self.attribute(stack, 'run', 'deploy_deferred'))
         self.update(stack, self.body(2, {'config': stacks.config('mended')},
                                      actions=actions))
         for action in ('RESUME', 'UPDATE'):
@@ -157,6 +159,20 @@ class HealthTest(stacks.StacksTest):
         self.update(stack, self.version(1))
         ran, = self.answer_all(stack, 'UPDATE_COMPLETE', host)
         self.assertIn(ran, (['CREATE'], ['DELETE', 'CREATE']))
+
+
+class BatchesTest(stacks.StacksTest):
+    def test_one_server_is_swapped_for_another(self):
+        def body(name):
+            group = stacks.group(1, [name], actions=stacks.ALL,
+                                 signal_transport=self.transport)
+            group['update_policy'] = {'rolling_update': {'max_batch_size': 1}}
+            return self.body(1, {'other': base.SERVER, 'run': group})
+        stack, old = self.created(body('server'))
+        new = self.guest(stack, 'other')
+        self.update(stack, body('other'))
+        self.assertEqual([['DELETE'], ['CREATE']],
+                         self.answer_all(stack, 'UPDATE_COMPLETE', old, new))
 
 
 class TakeoverTest(stacks.StacksTest):

@@ -115,6 +115,7 @@ def _lint(run: Runner) -> None:
             if path.startswith('heat/') and path.endswith('.py')
             and not path.startswith('heat/tests/')]
     run.command('patches', '-m', 'tools.patchset', 'check')
+    run.command('imports', '-m', 'tools.imports')
     run.command('flake8', '-m', 'flake8', '.')
     run.command("flake8 on Heat's files that we edit", '-m', 'flake8',
                 *sorted(path for path in edited if path.endswith('.py')),

@@ -104,7 +104,7 @@ def configs_for(cnxt: context.RequestContext, project_id: str,
                sqlalchemy.func.coalesce(Run.project_id, Deployment.tenant)
                == project_id)
         .order_by(Deployment.created_at, Deployment.id))
-    return sorted(found.tuples(), key=lambda pair: pair[0].name or '')
+    return sorted(found, key=lambda pair: pair[0].name or '')
 
 
 @db_api.context_manager.reader

@@ -147,7 +147,10 @@ def start(cnxt: Context, target: Target, request: Request) -> models.Run:
 
         db_api.software_config_create(cnxt, {
             'id': config.id, 'name': config.name, 'group': config.group,
-            'config': config.body, 'tenant': cnxt.project_id})
+            'config': config.body,
+            # An admin may start a run in another project's deployment.
+            'tenant': (target.project_id if run.is_standalone
+                       else cnxt.project_id)})
         values = {
             'config_id': config.id, 'action': request.action,
             'input_values': request.input_values,

@@ -6,6 +6,8 @@ import datetime
 import json
 from typing import Any
 
+from oslo_db import exception as db_exception
+from oslo_log import log as logging
 from oslo_utils import timeutils
 
 from heat.common import capability
@@ -16,6 +18,8 @@ from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import service
 from heat.engine import resource
 from heat.engine import rsrc_defn
+
+LOG = logging.getLogger(__name__)
 
 KIND = 'server_metadata'
 _URL = 'poll_url'
@@ -75,6 +79,9 @@ def answer(cnxt: context.RequestContext,
     # The poll after one that served a run shows that its script is over.
     if (server.last_poll_served or bool(slow) != bool(server.slow_poll_seconds)
             or not server.last_poll_at or now - server.last_poll_at >= _QUIET):
-        db_servers.update(cnxt, server, {**poll, 'last_poll_at': now,
-                                         'last_poll_served': False})
+        try:
+            db_servers.update(cnxt, server, {**poll, 'last_poll_at': now,
+                                             'last_poll_served': False})
+        except db_exception.DBError:
+            LOG.exception('Could not record a poll by server %s', server.id)
     return row.rsrc_metadata or {}

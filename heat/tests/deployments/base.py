@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 
+import datetime
 import uuid
 
 from oslo_messaging.rpc import dispatcher
+from oslo_utils import timeutils
 
 from heat.db import api as db_api
 from heat.engine import service
@@ -64,6 +66,10 @@ class EngineTest(common.HeatTestCase):
     def published(self, server):
         return [config['id']
                 for config in server.metadata_get(True)['deployments']]
+
+    def pass_time(self, seconds):
+        later = timeutils.utcnow() + datetime.timedelta(seconds=seconds)
+        self.patchobject(timeutils, 'utcnow', return_value=later)
 
     def assertRefused(self, kind, call, *args, **kwargs):
         """Check that an RPC method fails with an error meant for the user."""

@@ -3,9 +3,11 @@
 import fixtures
 from oslo_config import cfg
 from oslo_upgradecheck import upgradecheck
+import sqlalchemy
 
 from heat.cmd import guest_checks
 from heat.cmd import status
+from heat.db import api as db_api
 from heat.tests import common
 
 
@@ -15,13 +17,21 @@ class GuestChecksTest(common.HeatTestCase):
         self.mock_find_file.return_value = None
         cfg.CONF([], project='heat', default_config_files=[])
 
-    def test_the_command_warns(self):
+    def assertReports(self, code, words):
         output = self.useFixture(fixtures.StringStream('stdout')).stream
         with fixtures.MonkeyPatch('sys.stdout', output):
-            self.assertEqual(upgradecheck.Code.WARNING,
-                             status.Checks().check())
+            self.assertEqual(code, status.Checks().check())
         output.seek(0)
-        self.assertIn('ec2authtoken', output.read())
+        self.assertIn(words, output.read())
+
+    def test_the_command_warns(self):
+        self.assertReports(upgradecheck.Code.WARNING, 'ec2authtoken')
+
+    def test_the_command_fails_without_the_tables(self):
+        cfg.CONF.set_override('connection', 'sqlite://', 'database')
+        self.patchobject(db_api, 'get_engine',
+                         return_value=sqlalchemy.create_engine('sqlite://'))
+        self.assertReports(upgradecheck.Code.FAILURE, 'db_sync')
 
     def test_each_mistake_is_named(self):
         self.assertIn('[ec2authtoken]', guest_checks.check(None).details)

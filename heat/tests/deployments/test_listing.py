@@ -3,7 +3,7 @@
 from heat.api.openstack.v1 import software_deployments
 from heat.common import exception
 from heat.common import policy
-from heat.engine.deployments import listing
+from heat.engine.deployments import endpoints
 from heat.rpc import namespaces
 from heat.tests.api.openstack_v1 import tools
 from heat.tests import common
@@ -13,7 +13,7 @@ from heat.tests import utils
 
 class ListingTest(base.EngineTest):
     def test_another_projects_deployment_is_no_entry_and_no_marker(self):
-        get = listing.Endpoint(self.engine.software_config.observer).get
+        get = endpoints.DeploymentPages().get
         theirs = self.make_deployment(utils.dummy_context(tenant_id='other'))
         ours = self.make_deployment()
         self.assertEqual([ours], get(self.ctx, {}, 5, None))

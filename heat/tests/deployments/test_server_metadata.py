@@ -20,8 +20,6 @@ class ServerMetadataTest(base.EngineTest):
         self.assertEqual('value', self.server.metadata_get(True)['other'])
 
     def test_publishing_while_the_server_is_locked(self):
-        self.patchobject(self.engine.software_config
-                         ._push_metadata_software_deployments.retry, 'sleep')
         with self.server.lock('an-engine'):
             config_id = self.deploy()
         self.assertEqual([config_id], self.published(self.server))

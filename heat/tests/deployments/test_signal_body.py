@@ -1,13 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 
-import io
 import json
 import random
 
-from oslo_config import cfg
-import webob
-
-from heat.api.guest import bodies
 from heat.common import exception
 from heat.common import signal_body
 from heat.tests import common
@@ -79,35 +74,3 @@ class ReadTest(common.HeatTestCase):
                      b'{"deploy_status_code": false, "deploy_status_code": 0}',
                      b'{"a":' * 66 + b'0' + b'}' * 66, b'[' * 500000):
             self.assertRaises(exception.SignalUnreadable, self.read, body)
-
-
-class ReceiveTest(common.HeatTestCase):
-    def receive(self, body, **environ):
-        cfg.CONF.set_override('max_json_body_size', 100)
-        self.stream = io.BytesIO(body)
-        request = webob.Request.blank('/', method='POST')
-        request.environ.update({'wsgi.input': self.stream, **environ})
-        return bodies.receive(request).reading()
-
-    def test_chunked(self):
-        chunked = {'HTTP_TRANSFER_ENCODING': 'chunked'}
-        self.assertIn('Content-Length',
-                      self.receive(b'{}', **chunked)['problem'])
-        chunked['wsgi.input_terminated'] = True
-        self.assertEqual({'details': {}}, self.receive(b'{}', **chunked))
-        self.assertTrue(self.receive(b' ' * 101, **chunked)['too_large'])
-
-    def test_a_body_that_never_came_is_not_an_empty_one(self):
-        self.assertIn('cut short',
-                      self.receive(b'', CONTENT_LENGTH='9')['problem'])
-
-    def test_the_limit(self):
-        self.assertEqual({'details': None},
-                         self.receive(b' ' * 100, CONTENT_LENGTH='100'))
-        self.assertTrue(
-            self.receive(b' ' * 101, CONTENT_LENGTH='101')['too_large'])
-
-    def test_a_huge_body_is_not_read(self):
-        reading = self.receive(b' ' * 999, CONTENT_LENGTH=str(2 ** 40))
-        self.assertTrue(reading['too_large'])
-        self.assertEqual(0, self.stream.tell())

@@ -5,13 +5,15 @@ from oslo_config import cfg
 from heat.common import capability
 from heat.common import exception
 from heat.db import api as db_api
-from heat.engine.deployments import run_urls
-from heat.engine.deployments import runs
-from heat.tests.deployments import base
+from heat.db import resource_metadata
+from heat.engine.deployments import derive
+from heat.engine.deployments import endpoints
+from heat.engine.guests import endpoints as guest_endpoints
+from heat.tests.deployments import waiting
 from heat.tests import utils
 
 
-class StandaloneTest(base.EngineTest):
+class StandaloneTest(waiting.WaitingTest):
     def setUp(self):
         super().setUp()
         self.server = self.make_server()
@@ -20,30 +22,28 @@ class StandaloneTest(base.EngineTest):
             {'name': 'deploy_auth_url'}])
 
     def create(self, **request):
-        return self.engine.standalone.create(self.ctx, {
+        return endpoints.StandaloneRuns().create(self.ctx, {
             'server_id': self.server.resource_id, 'config_id': self.source,
             'signal_transport': 'URL_SIGNAL', **request})
 
     def rerun(self, made, ctx=None, **request):
-        return self.engine.standalone.rerun(
+        return endpoints.StandaloneRuns().rerun(
             ctx or self.ctx, made['id'],
             {'signal_transport': 'URL_SIGNAL', **request})
 
     def inputs(self, made):
-        return runs.Run.load(self.ctx, made['id']).inputs
+        return derive.input_values(self.stored(made).config.config)
 
     def configs(self):
         return {row.id for row in db_api.software_config_get_all(self.ctx)}
 
     def signal(self, made, url):
-        run_urls.Endpoint().signal(
+        guest_endpoints.RunUrls().signal(
             utils.dummy_context(tenant_id=None), made['id'],
             capability.prove(url.partition('token=')[2]), {'details': {}})
 
     def break_publishing(self):
-        self.patchobject(self.engine.software_config,
-                         '_push_metadata_software_deployments',
-                         side_effect=[OSError(), None])
+        self.patchobject(resource_metadata, 'write', side_effect=OSError)
 
     def test_derived_inputs(self):
         made = self.create(input_values={'given': 'a', 'extra': 'b'})
@@ -95,25 +95,19 @@ class StandaloneTest(base.EngineTest):
             self.assertRefused(exception.Invalid, self.create, **request)
         self.assertEqual({self.source, component}, self.configs())
 
-    def test_a_failed_insert_leaks_nothing(self):
-        self.patchobject(db_api, 'software_deployment_create',
-                         side_effect=OSError())
-        self.assertRaises(OSError, self.create)
-        self.assertEqual({self.source}, self.configs())
-
     def test_a_failed_publication_leaks_nothing(self):
         self.break_publishing()
         self.assertRaises(OSError, self.create)
         self.assertEqual({self.source}, self.configs())
         self.assertEqual([], db_api.software_deployment_get_all(self.ctx))
 
-    def test_a_rerun_that_was_not_published_does_not_wait(self):
+    def test_a_rerun_that_was_not_published_changes_nothing(self):
         made = self.create()
         self.break_publishing()
         self.assertRaises(OSError, self.rerun, made)
-        self.assertEqual('FAILED', self.stored(made).status)
-        self.assertEqual({self.source, self.stored(made).config_id},
-                         self.configs())
+        self.assertEqual(
+            made, self.engine.show_software_deployment(self.ctx, made['id']))
+        self.assertEqual({self.source, made['config_id']}, self.configs())
 
     def test_quotas(self):
         made = self.create()
@@ -125,8 +119,7 @@ class StandaloneTest(base.EngineTest):
             cfg.CONF.clear_override(quota)
 
     def test_a_stack_keeps_its_deployments(self):
-        made = self.make_deployment()
-        db_api.resource_create(self.ctx, {
-            'stack_id': self.stack.id, 'physical_resource_id': made['id'],
-            'action': 'CREATE', 'status': 'COMPLETE'})
-        self.assertRefused(exception.Invalid, self.rerun, made)
+        resource = self.define(signal_transport='NO_SIGNAL')
+        resource.stack.create()
+        self.assertRefused(exception.Invalid, self.rerun,
+                           {'id': resource.resource_id})

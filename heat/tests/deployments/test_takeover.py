@@ -4,6 +4,7 @@ import json
 
 from heat.common import exception
 from heat.db import api as db_api
+from heat.engine.deployments import service
 from heat.engine.waiting import takeover
 from heat.engine.waiting import watches
 from heat.tests.deployments import waiting
@@ -24,11 +25,10 @@ class TakeoverTest(waiting.WaitingTest):
             {'version': 1, 'traversal': traversal, 'intent': intent}))
         watches.ring((stack.id, 'run'))
 
-    def test_waiting_makes_no_calls(self):
-        calls = self.resource.rpc_client().call
-        calls.reset_mock()
+    def test_waiting_reads_nothing(self):
+        read = self.patchobject(service, 'record')
         self.assertFalse(any(self.task.step() for _step in range(5)))
-        calls.assert_not_called()
+        read.assert_not_called()
 
     def test_a_status_set_through_the_api_wakes_it(self):
         self.update_deployment({'id': self.resource.resource_id},

@@ -6,7 +6,7 @@ from heat.tests import utils
 
 
 class WaitingTest(base.EngineTest):
-    """A deployment resource that the test steps, with no RPC in between."""
+    """A deployment resource that the test steps."""
 
     def define(self, **properties):
         self.server = self.make_server()
@@ -16,14 +16,8 @@ class WaitingTest(base.EngineTest):
                 'type': 'OS::Heat::SoftwareDeployment',
                 'properties': {'server': self.server.resource_id,
                                **properties}}}})
-        client = stack['run'].rpc_client()
-        self.patchobject(client, 'call', side_effect=self._dispatch)
         self.waiting_stack = stack  # a resource holds it only weakly
         return stack['run']
-
-    def _dispatch(self, cnxt, message, **options):
-        method, arguments = message
-        return getattr(self.engine, method)(cnxt, **arguments)
 
     def begin(self, resource):
         """Return the task of its creation, once that waits for a signal."""

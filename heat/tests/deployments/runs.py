@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: Apache-2.0
+
+import uuid
+
+from heat.db.deployments import runs as db_runs
+from heat.db.deployments import servers as db_servers
+from heat.engine.deployments import derive
+from heat.engine.deployments import service
+from heat.tests.deployments import base
+
+
+class RunsTest(base.EngineTest):
+    """A server, and a deployment whose runs the test starts."""
+
+    def setUp(self):
+        super().setUp()
+        self.server = self.make_server()
+        self.uuid = str(uuid.uuid4())
+        self.target = service.Target(self.ctx.project_id, self.uuid,
+                                     self.server.resource_id)
+
+    def start(self, script='true', **limits):
+        config = derive.Config('name', 'script', {
+            'config': script, 'options': {}, 'outputs': [{'name': 'out'}],
+            'inputs': [{'name': 'deploy_signal_id', 'value': 'a URL'}]})
+        return service.start(self.ctx, self.target, service.Request(
+            'CREATE', config, {}, True, limits))
+
+    def signal(self, **details):
+        return service.signal(self.ctx, self.uuid, {'details': details},
+                              'server')
+
+    def server_record(self):
+        return db_servers.get(self.ctx, self.ctx.project_id,
+                              self.server.resource_id)
+
+    def serve(self):
+        """Poll, and return the IDs of the configs that the server gets."""
+        return [config['id'] for config in service.serve(
+            self.ctx, self.server_record(), {})['deployments']]
+
+    def show(self):
+        return self.engine.show_software_deployment(self.ctx, self.uuid)
+
+    def history(self):
+        """Return the state and the code of each run, oldest first."""
+        return [(run.state, run.code)
+                for run in reversed(db_runs.history(self.ctx, 100))]

@@ -1,4 +1,0 @@
----
-features:
-  - |
-    Listing software deployments takes ``status``, ``limit`` and ``marker``.

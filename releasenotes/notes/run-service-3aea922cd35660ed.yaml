@@ -1,0 +1,45 @@
+---
+features:
+  - |
+    Heat keeps a record of every run of a software deployment, with no input
+    value. ``run_history_days`` (30) bounds its age, and ``run_output_bytes``
+    (64 KiB) what is kept of each output of a past run.
+  - |
+    A software deployment now has ``run_id``, ``run_state`` and a
+    ``diagnosis``. That says whether its server has polled, was served the run,
+    has no way to signal, or sent a signal that was refused, and whether a user
+    answered in its place.
+upgrade:
+  - |
+    Upgrade in this order: stop every old heat-engine, run ``heat-manage
+    db_sync``, start the new engines, then upgrade the APIs. Old and new
+    engines must not run together. An engine that lacks the new tables stops,
+    and names that command. As it starts, an engine takes in the deployments
+    that an older Heat stored, and runs none of them again.
+  - |
+    A new run is refused if it would take its server's list of deployments past
+    ``max_deployment_bytes_per_server`` (15 MiB). A ``DELETE`` run is never
+    refused for that.
+  - |
+    A ``deploy_status_code`` of ``false``, and a signal that says ``"status":
+    "FAILURE"`` where ``status`` is not an output, now fail the deployment.
+    Outputs that a run does not send no longer keep an earlier run's values.
+  - |
+    A deployment in a stack whose run ends with no result no longer shows the
+    outputs of the run before. Its dependents keep them.
+  - |
+    Deleting a server now fails the deployments that are waiting for it, which
+    used to stay ``IN_PROGRESS``.
+fixes:
+  - |
+    A run is stored and published to its server in one transaction, so an
+    engine that dies cannot leave one that the server never sees.
+  - |
+    The first signal of a run now wins, whole, even against another signal or a
+    cancellation at the same moment.
+  - |
+    A failed push of a server's deployments to Swift or Zaqar is retried every
+    10 seconds. It used to be lost, or to fail the request.
+  - |
+    A ``Number`` or ``Boolean`` input for the ``script`` hook is published as
+    text. It used to crash the hook.

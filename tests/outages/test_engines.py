@@ -59,7 +59,6 @@ class EnginesTest(base.FaultTest):
         stack, host = self.created(self.body(1, by_cfn))
         self.update(stack, self.body(2, by_cfn))
         run = self.take(host, 'UPDATE', 2)
-        limited = self.new_deployment(signal_transport='URL_SIGNAL', timeout=5)
         self.kill(*ENGINES)
 
         with futures.ThreadPoolExecutor() as pool:
@@ -70,7 +69,6 @@ class EnginesTest(base.FaultTest):
 
         self.restart(*ENGINES)
         self.expect(200, run.signal())
-        self.assertIn('timed out', self.deployment(limited)['status_reason'])
         self.update(stack, self.body(2, by_cfn))
         self.settle(stack, 'UPDATE_COMPLETE')
         self.assertNothingNew(host)

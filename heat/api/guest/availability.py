@@ -12,6 +12,7 @@ import webob
 
 from heat.common import exception
 from heat.common.i18n import _
+from heat.common import outages
 from heat.common import request_timing
 from heat.common import wsgi
 
@@ -40,6 +41,12 @@ def watch(req: wsgi.Request,
         except _ENGINE_IS_DOWN as error:
             raise exception.ServiceUnavailable(
                 reason=_('heat-engine did not answer.')) from error
+        except Exception as error:
+            if (isinstance(error, exception.ServiceUnavailable)
+                    or not outages.caused(error)):
+                raise
+            raise exception.ServiceUnavailable(
+                reason=_('The database did not answer.')) from error
         finally:
             _log_if_slow(req.method, path, timing)
     if response.status_code == 503 and not timing.engine_called_at:

@@ -14,6 +14,8 @@ from heat.db.deployments import models
 
 Lease = models.Lease
 
+SUPERVISOR = 'supervisor'
+
 
 def get(cnxt: context.RequestContext, name: str) -> Lease | None:
     with db_api.context_manager.reader.using(cnxt) as session:

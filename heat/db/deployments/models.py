@@ -142,3 +142,34 @@ class Lease(Base):
     engine_id: orm.Mapped[str] = _text(36)
     taken_at: orm.Mapped[datetime.datetime]
     expires_at: orm.Mapped[datetime.datetime]
+
+
+class Engine(Base):
+    """One worker process of heat-engine."""
+
+    __tablename__ = 'engine_worker'
+
+    id: orm.Mapped[str] = _text(36, primary_key=True)
+    host: orm.Mapped[str] = _text(255)
+    state: orm.Mapped[str] = _text(16)
+    # Signs of life are counted, so that no two clocks need agree on a death.
+    beats: orm.Mapped[int] = orm.mapped_column(sqlalchemy.BigInteger)
+    # When it last had both the broker and the database.
+    reachable_at: orm.Mapped[datetime.datetime | None]
+    # When it got them, after a time in which no engine had.
+    back_at: orm.Mapped[datetime.datetime | None]
+    ended_at: orm.Mapped[datetime.datetime | None]
+
+
+class Recovery(Base):
+    """A stack that was resumed or failed, after it had lost an engine."""
+
+    __tablename__ = 'stack_recovery'
+
+    id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+    created_at: orm.Mapped[datetime.datetime] = orm.mapped_column(index=True)
+    stack_id: orm.Mapped[str] = _text(36)
+    stack_name: orm.Mapped[str] = _text(255)
+    action: orm.Mapped[str] = _text(16)
+    outcome: orm.Mapped[str] = _text(16)
+    reason: orm.Mapped[str]

@@ -117,10 +117,23 @@ def latest_on(cnxt: context.RequestContext, project_id: str,
 
 @db_api.context_manager.reader
 def overdue(cnxt: context.RequestContext, now: datetime.datetime,
-            limit: int) -> list[Run]:
+            limit: int,
+            started_since: datetime.datetime | None = None) -> list[Run]:
+    query = sqlalchemy.select(Run).where(Run.deadline <= now)
+    if started_since:
+        query = query.where(Run.started_at >= started_since)
     return list(cnxt.session.scalars(
-        sqlalchemy.select(Run).where(Run.deadline <= now)
-        .order_by(Run.deadline).limit(limit)))
+        query.order_by(Run.deadline).limit(limit)))
+
+
+@db_api.context_manager.reader
+def oldest_in(cnxt: context.RequestContext, states: abc.Collection[str],
+              limit: int) -> list[Run]:
+    """Return the oldest runs of all projects that are in these states."""
+    return list(cnxt.session.scalars(
+        sqlalchemy.select(Run).where(Run.ended_at.is_(None),
+                                     Run.state.in_(states))
+        .order_by(Run.started_at).limit(limit)))
 
 
 def _visible(cnxt: context.RequestContext) -> 'orm.Query[Run]':

@@ -44,6 +44,8 @@ State, Code, Do = states.State, states.Code, plan.Do
 # A software config, with objects for its inputs and outputs.
 Source = dict[str, Any]
 
+_DELETED = 'deleted'
+
 
 @dataclasses.dataclass
 class Wait:
@@ -147,7 +149,7 @@ class Driver:
             rsrc.properties = self._properties(rsrc.t.freeze(properties={
                 **rsrc.properties.data,
                 'input_values': record.deployment.input_values}))
-        if not rsrc.properties['server']:
+        if not rsrc.properties['server'] or rsrc.step.recall(_DELETED):
             return None
         with contextlib.suppress(exception.NotFound):  # its config has gone
             return self.begin(plan.DELETE)
@@ -184,6 +186,8 @@ class Driver:
         elif step.do is Do.AWAIT:
             service.set_limits(self._cnxt, self._id, self._limits())
             return Wait(action, step.action, changed)
+        elif self._ended_unseen(record, step.action, wanted):
+            return Wait(action, step.action, changed)
         else:
             try:
                 if self._issue(step.action, source, wanted, record):
@@ -193,6 +197,14 @@ class Driver:
             if step.action == plan.RESUME != action:
                 return self.begin(action, changed, definition, before)
         return None
+
+    def _ended_unseen(self, record: db_runs.Record, action: str,
+                      wanted: plan.Wanted) -> bool:
+        """Tell whether this action's run ended while it had no engine."""
+        run = record.latest
+        return bool(run and run.ended_at
+                    and (run.action, run.content) == (action, wanted.content)
+                    and self._rsrc.step.was_under_way_at(run.ended_at))
 
     def _limits(self) -> service.Limits:
         return {name: self._rsrc.properties[name] for name in schema.LIMITS}
@@ -361,6 +373,8 @@ class Driver:
         return cause
 
     def delete(self) -> None:
+        # Afterwards, nothing else would tell a successor that DELETE has run.
+        self._rsrc.step.note(_DELETED, True)
         service.delete(self._cnxt, self._id, with_resource=True)
 
     def before_status_change(self, action: str, status: str) -> None:

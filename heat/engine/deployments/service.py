@@ -31,6 +31,7 @@ from heat.engine.deployments import publish
 from heat.engine.deployments import states
 from heat.engine.deployments import upgrade
 from heat.engine.guests import holds
+from heat.engine.recovery import downtime
 
 State, Code = states.State, states.Code
 Context = context.RequestContext
@@ -420,6 +421,8 @@ def _time_out(change: changes.Change, found: db_runs.Record) -> None:
         return
     if found.deployment is None:
         change.move(run, State.CANCELLED, Code.DEPLOYMENT_DELETED)
+        return
+    if downtime.excuses(change.cnxt, run.started_at):
         return
     deadlines = run_limits.deadlines(run)
     code = min(deadlines, key=deadlines.__getitem__)

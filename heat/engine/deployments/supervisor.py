@@ -22,6 +22,7 @@ from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import publish
 from heat.engine.deployments import service
+from heat.engine.recovery import downtime
 from heat.engine import stack as parser
 from heat.objects import resource as resource_objects
 
@@ -31,7 +32,7 @@ LOG = logging.getLogger(__name__)
 
 Duty = abc.Callable[[context.RequestContext], None]
 
-LEASE = 'supervisor'
+LEASE = leases.SUPERVISOR
 _LEASE_SECONDS, _RENEWAL_SECONDS = 12, 3
 _PRUNING_SECONDS = 3600
 # So that a backlog in one duty holds up neither the others nor the lease.
@@ -83,7 +84,8 @@ def run_duties() -> list[Duty]:
 
 
 def apply_deadlines(cnxt: context.RequestContext) -> None:
-    for run in db_runs.overdue(cnxt, timeutils.utcnow(), _BATCH):
+    for run in db_runs.overdue(cnxt, timeutils.utcnow(), _BATCH,
+                               downtime.excused_before(cnxt)):
         service.time_out(cnxt, run.deployment_id)
 
 

@@ -5,6 +5,9 @@
 import datetime
 from typing import Any
 
+from oslo_utils import timeutils
+
+from heat.engine.recovery import downtime
 from heat.engine.waiting import takeover
 
 # Nothing announces a signal on these: the condition's check fetches it.
@@ -17,6 +20,16 @@ def transport_of(handle: Any) -> str | None:
 
 
 class Waiting(takeover.Yielding):
+    def _start_time(self) -> datetime.datetime:
+        """Return when the wait began, on this engine or an earlier one."""
+        now = timeutils.utcnow()
+        return datetime.datetime.fromisoformat(
+            self.step.keep('began', now.isoformat()))
+
+    def _is_excused(self, started_at: datetime.datetime) -> bool:
+        """Tell if servers are still owed time, because Heat was down."""
+        return downtime.excuses(self.context, started_at)
+
     def _may_have_news(self, handle: Any, started_at: datetime.datetime,
                        timeout: float) -> bool:
         if self._watch:

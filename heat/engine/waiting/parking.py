@@ -14,7 +14,15 @@ from heat.engine import scheduler
 from heat.engine.waiting import watches
 from heat.engine.waiting import workload
 
-_NAME = 'parkable'
+_leaving = threading.Event()
+
+
+class _Thread(threading.Thread):
+    def __init__(self, work: abc.Callable[[], None]) -> None:
+        super().__init__(target=work, daemon=True)
+        self.can_be_resumed = False
+        # Set once the engine can exit without waiting for this thread.
+        self.dispensable = threading.Event()
 
 
 def parkable(handler: abc.Callable[..., None]) -> abc.Callable[..., None]:
@@ -34,12 +42,17 @@ def parkable(handler: abc.Callable[..., None]) -> abc.Callable[..., None]:
             if not outcome.done():
                 outcome.set_result(None)
 
+        def park() -> None:
+            release()
+            if thread.can_be_resumed:
+                thread.dispensable.set()
+
         def work() -> None:
             cnxt.update_store()
             if trace:
                 profiler.init(trace.hmac_key, trace.get_base_id(),
                               trace.get_id())
-            watches.dedicate_thread(on_sleep=release)
+            watches.dedicate_thread(on_sleep=park)
             workload.begin()
             try:
                 handler(service, cnxt, *args, **kwargs)
@@ -49,13 +62,31 @@ def parkable(handler: abc.Callable[..., None]) -> abc.Callable[..., None]:
                     outcome.set_exception(error)
             workload.end()
             release()
+            thread.dispensable.set()
 
-        threading.Thread(target=work, name=_NAME).start()
+        thread = _Thread(work)
+        thread.start()
         return outcome.result()
     return hand_over
 
 
+def allow_leaving() -> None:
+    """Say that another engine could resume this thread's work, once parked."""
+    if isinstance(thread := threading.current_thread(), _Thread):
+        thread.can_be_resumed = True
+
+
+def begin_leaving() -> None:
+    """Say that this engine is stopping, and that others will take over."""
+    _leaving.set()
+
+
+def is_leaving() -> bool:
+    return _leaving.is_set()
+
+
 def wait_for_all() -> None:
+    """Wait for the work that no other engine could resume."""
     for thread in threading.enumerate():
-        if thread.name == _NAME:
-            thread.join()
+        if isinstance(thread, _Thread):
+            thread.dispensable.wait()

@@ -12,6 +12,7 @@ import oslo_messaging
 
 from heat.common import context
 from heat.engine import scheduler
+from heat.engine.waiting import parking
 from heat.engine.waiting import workload
 from heat.rpc import namespaces
 from heat.rpc import worker_api
@@ -36,9 +37,12 @@ def paced(nodes: abc.Iterable[_T]) -> abc.Iterator[_T]:
     for number, node in enumerate(nodes):
         if number and number % batch == 0 and scheduler.ENABLE_SLEEP:
             _sleep_until(began + 1)
-            if batch > 1 and not _has_room(batch - 1):
+            if not (batch == 1 or parking.is_leaving()
+                    or _has_room(batch - 1)):
                 _sleep_until(began + batch)
             began = time.monotonic()
+        if parking.is_leaving():
+            return  # the supervisor will send the rest
         yield node
 
 

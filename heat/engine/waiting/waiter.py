@@ -3,21 +3,27 @@
 """A resource whose actions mostly wait for something else to happen."""
 
 from collections import abc
+import functools
 import math
 from typing import Any
 
 from oslo_config import cfg
+from oslo_log import log as logging
 
+from heat.common import outages
 from heat.engine import resource
 from heat.engine import scheduler
 from heat.engine.waiting import watches
 
 cfg.CONF.import_opt('wait_check_interval', 'heat.common.config')
 
+LOG = logging.getLogger(__name__)
+
 Task = abc.Generator[Any, None, None]
 
 
 class Waiter(resource.Resource):
+    resumable = True
     _watch: watches.Watch | None = None
     # When a check is needed even if there has been no news.
     _deadline = math.inf
@@ -43,3 +49,18 @@ class Waiter(resource.Resource):
         """For a check that has nothing at all to do until there is news."""
         if self._watch:
             self._watch.rest(self._deadline)
+
+
+def patient(check: abc.Callable[..., Any]) -> abc.Callable[..., Any]:
+    """For a check that can be repeated: in an outage, go on waiting."""
+    @functools.wraps(check)
+    def wrapper(waiter: Waiter, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return check(waiter, *args, **kwargs)
+        except Exception as error:
+            if not (waiter._watch and outages.caused(error)):
+                raise
+            LOG.debug('%s goes on waiting through an outage', waiter)
+            waiter._watch.look_again_soon()
+            return False
+    return wrapper

@@ -81,6 +81,9 @@ class Watch:
         self._next_look = now + self._interval * random.uniform(0.75, 1.0)
         return True
 
+    def look_again_soon(self) -> None:
+        self._next_look = time.monotonic() + random.uniform(2, 4)
+
     def rest(self, until: float) -> None:
         """Say that without news, no step is needed before that time."""
         _this_thread.idle_until = min(
@@ -92,6 +95,13 @@ def ring(subject: Subject) -> None:
         watching = list(_watches.get(subject, ()))
     for watch in watching:
         watch.ring()
+
+
+def ring_all() -> None:
+    with _lock:
+        subjects = list(_watches)
+    for subject in subjects:
+        ring(subject)
 
 
 def dedicate_thread(on_sleep: abc.Callable[[], None]) -> None:

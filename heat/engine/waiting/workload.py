@@ -35,6 +35,11 @@ def end() -> None:
         _room.notify_all()
 
 
+def wait_for_quiet(seconds: float) -> None:
+    with _room:
+        _room.wait_for(lambda: not _busy, seconds)
+
+
 def wait_for_room(seconds: float) -> None:
     with _room:
         _room.wait_for(lambda: len(_busy) < _MOST_BUSY, seconds)

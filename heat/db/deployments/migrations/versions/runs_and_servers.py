@@ -71,3 +71,23 @@ def upgrade() -> None:
         sa.Column('taken_at', models.TIME, nullable=False),
         sa.Column('expires_at', models.TIME, nullable=False),
         mysql_engine='InnoDB')
+    op.create_table(
+        'engine_worker',
+        sa.Column('id', sa.String(36), primary_key=True),
+        sa.Column('host', sa.String(255), nullable=False),
+        sa.Column('state', sa.String(16), nullable=False),
+        sa.Column('beats', sa.BigInteger, nullable=False),
+        sa.Column('reachable_at', models.TIME),
+        sa.Column('back_at', models.TIME),
+        sa.Column('ended_at', models.TIME),
+        mysql_engine='InnoDB')
+    op.create_table(
+        'stack_recovery',
+        sa.Column('id', sa.Integer, primary_key=True),
+        sa.Column('created_at', models.TIME, nullable=False, index=True),
+        sa.Column('stack_id', sa.String(36), nullable=False),
+        sa.Column('stack_name', sa.String(255), nullable=False),
+        sa.Column('action', sa.String(16), nullable=False),
+        sa.Column('outcome', sa.String(16), nullable=False),
+        sa.Column('reason', sa.Text, nullable=False),
+        mysql_engine='InnoDB')

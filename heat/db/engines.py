@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Which engine workers are alive, and when Heat as a whole was last down."""
+
+import datetime
+
+from oslo_utils import timeutils
+import sqlalchemy
+
+from heat.common import context
+from heat.db import api as db_api
+from heat.db.deployments import models
+
+RUNNING, STOPPED, DISMISSED = 'RUNNING', 'STOPPED', 'DISMISSED'
+
+_Engine = models.Engine
+_KEPT = datetime.timedelta(days=7)
+
+
+@db_api.context_manager.writer
+def add(cnxt: context.RequestContext, engine_id: str, host: str) -> None:
+    cnxt.session.execute(sqlalchemy.delete(_Engine).where(
+        sqlalchemy.func.coalesce(_Engine.ended_at, _Engine.reachable_at)
+        < timeutils.utcnow() - _KEPT))
+    cnxt.session.add(_Engine(id=engine_id, host=host, state=RUNNING, beats=0))
+
+
+@db_api.context_manager.reader
+def get_all(cnxt: context.RequestContext) -> list[models.Engine]:
+    return list(cnxt.session.scalars(
+        sqlalchemy.select(_Engine).order_by(_Engine.host, _Engine.id)))
+
+
+def _if_running(engine_id: str) -> sqlalchemy.Update:
+    return sqlalchemy.update(_Engine).where(_Engine.id == engine_id,
+                                            _Engine.state == RUNNING)
+
+
+def beat(connection: sqlalchemy.Connection, engine_id: str) -> bool:
+    """Give a sign of life. Return False if it is too late for that."""
+    return bool(connection.execute(
+        _if_running(engine_id).values(beats=_Engine.beats + 1)).rowcount)
+
+
+@db_api.context_manager.writer
+def stop(cnxt: context.RequestContext, engine_id: str) -> None:
+    cnxt.session.execute(_if_running(engine_id).values(
+        state=STOPPED, ended_at=timeutils.utcnow()))
+
+
+@db_api.context_manager.writer
+def dismiss(cnxt: context.RequestContext, engine: models.Engine) -> bool:
+    """Declare an engine dead, unless it has beaten since it was read."""
+    return bool(cnxt.session.execute(
+        _if_running(engine.id).where(_Engine.beats == engine.beats).values(
+            state=DISMISSED, ended_at=timeutils.utcnow())).rowcount)
+
+
+@db_api.context_manager.writer
+def set_reachable(cnxt: context.RequestContext, engine_id: str,
+                  after_downtime: bool) -> None:
+    now = timeutils.utcnow()
+    cnxt.session.execute(_if_running(engine_id).values(
+        reachable_at=now, **({'back_at': now} if after_downtime else {})))
+
+
+@db_api.context_manager.reader
+def latest_times(cnxt: context.RequestContext) -> sqlalchemy.Row:
+    """Return the latest `reachable_at`, `back_at` and `dismissed_at`."""
+    def latest(column: sqlalchemy.SQLColumnExpression, state: str
+               ) -> sqlalchemy.Function:
+        return sqlalchemy.func.max(
+            sqlalchemy.case((_Engine.state == state, column)))
+    return cnxt.session.execute(sqlalchemy.select(
+        latest(_Engine.reachable_at, RUNNING).label('reachable_at'),
+        sqlalchemy.func.max(_Engine.back_at).label('back_at'),
+        latest(_Engine.ended_at, DISMISSED).label('dismissed_at'))).one()

@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""What recovery reads of Heat's stacks, and its record of what it did."""
+
+import datetime
+
+from oslo_utils import timeutils
+import sqlalchemy
+
+from heat.common import context
+from heat.db import api as db_api
+from heat.db.deployments import models as our_models
+from heat.db import models
+
+_Recovery = our_models.Recovery
+_KEPT = datetime.timedelta(days=30)
+
+
+@db_api.context_manager.reader
+def unfinished_stacks(cnxt: context.RequestContext) -> list[sqlalchemy.Row]:
+    """List convergence stacks whose action has not ended and been tidied.
+
+    A row changes whenever the stack's traversal makes any progress.
+    """
+    stack, point = models.Stack, models.SyncPoint
+    columns = (stack.id, stack.current_traversal, stack.status)
+    return list(cnxt.session.execute(
+        sqlalchemy.select(*columns, sqlalchemy.func.sum(point.atomic_key + 1))
+        .outerjoin(point, sqlalchemy.and_(
+            point.stack_id == stack.id,
+            point.traversal_id == stack.current_traversal))
+        .where(stack.convergence, stack.deleted_at.is_(None), sqlalchemy.or_(
+            stack.status == 'IN_PROGRESS', point.stack_id.is_not(None),
+            sqlalchemy.and_(stack.action == 'DELETE',
+                            stack.status == 'COMPLETE')))
+        .group_by(*columns)))
+
+
+@db_api.context_manager.reader
+def sync_points(cnxt: context.RequestContext, stack_id: str,
+                traversal: str) -> list[models.SyncPoint]:
+    return list(cnxt.session.scalars(sqlalchemy.select(
+        models.SyncPoint).filter_by(stack_id=stack_id,
+                                    traversal_id=traversal)))
+
+
+@db_api.context_manager.writer
+def delete_node_sync_points(cnxt: context.RequestContext, stack_id: str,
+                            traversal: str) -> None:
+    cnxt.session.execute(
+        sqlalchemy.delete(models.SyncPoint)
+        .filter_by(stack_id=stack_id, traversal_id=traversal)
+        .where(models.SyncPoint.entity_id != stack_id))
+
+
+@db_api.context_manager.reader
+def resources(cnxt: context.RequestContext,
+              stack_id: str) -> dict[int, sqlalchemy.Row]:
+    row = models.Resource
+    return {found.id: found for found in cnxt.session.execute(
+        sqlalchemy.select(
+            row.id, row.name, row.action, row.status, row.status_reason,
+            row.engine_id, row.atomic_key, row.current_template_id,
+            row.replaced_by).where(row.stack_id == stack_id))}
+
+
+@db_api.context_manager.writer
+def pass_lock(cnxt: context.RequestContext, resource_id: int, holder: str,
+              successor: str | None) -> bool:
+    return bool(cnxt.session.execute(
+        sqlalchemy.update(models.Resource)
+        .filter_by(id=resource_id, engine_id=holder)
+        .values(engine_id=successor)).rowcount)
+
+
+@db_api.context_manager.reader
+def stack_with_template(cnxt: context.RequestContext,
+                        template_id: int) -> str | None:
+    found: str | None = cnxt.session.scalar(sqlalchemy.select(
+        models.Stack.id).filter_by(raw_template_id=template_id))
+    return found
+
+
+@db_api.context_manager.writer
+def add(cnxt: context.RequestContext, **values: object) -> None:
+    now = timeutils.utcnow()
+    cnxt.session.execute(sqlalchemy.delete(_Recovery).where(
+        _Recovery.created_at < now - _KEPT))
+    cnxt.session.add(_Recovery(created_at=now, **values))
+
+
+@db_api.context_manager.reader
+def latest(cnxt: context.RequestContext,
+           limit: int) -> list[our_models.Recovery]:
+    return list(cnxt.session.scalars(sqlalchemy.select(_Recovery).order_by(
+        _Recovery.id.desc()).limit(limit)))

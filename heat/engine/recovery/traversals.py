@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Where a stack's traversal has got to, read from its sync points."""
+
+from collections import abc
+import typing
+
+from heat.common import context
+from heat.common import exception
+from heat.db import models
+from heat.db import recoveries
+from heat.engine.recovery import claims
+from heat.engine.recovery import orphans
+from heat.engine import stack as parser
+from heat.engine import sync_point
+from heat.objects import stack as stack_objects
+
+Node = parser.ConvergenceNode
+
+
+class Traversal:
+    def __init__(self, cnxt: context.RequestContext, stack_id: str,
+                 traversal_id: str) -> None:
+        # These are read first, so that nothing else is older than they are.
+        self._points = {
+            (point.entity_id, point.is_update): point for point in
+            recoveries.sync_points(cnxt, stack_id, traversal_id)}
+        self.rows = recoveries.resources(cnxt, stack_id)
+        row = stack_objects.Stack.get_by_id(cnxt, stack_id, eager_load=False)
+        if not row or row.current_traversal != traversal_id:
+            raise exception.NotFound()
+        self._template_id = row.raw_template_id
+        self.stack = parser.Stack.load(cnxt, stack=row, load_template=False)
+        self._reports = {
+            key: set(sync_point.deserialize_input_data(point.input_data))
+            for key, point in self._points.items()}
+
+    @property
+    def start(self) -> claims.Claim | None:
+        """Return the claim on its start. An older Heat makes none."""
+        point = self._points.get((self.stack.id, False))
+        return claims.read(point.extra_data) if point else None
+
+    @property
+    def has_graph(self) -> bool:
+        # The stack's own sync point is made last.
+        return (self.stack.id, True) in self._points
+
+    def pending(self) -> abc.Iterator[Node]:
+        """List the nodes that are ready, and have not told all who wait."""
+        graph = self.stack.convergence_dependencies.graph()
+        for node, links in graph.items():
+            waiting = ([self._key(later) for later in links.required_by()]
+                       or [(self.stack.id, True)])
+            if (set(links) <= self._reports[self._key(node)]
+                    and any(node not in self._reports[key]
+                            for key in waiting)):
+                yield node
+
+    def claim(self, node: Node) -> claims.Claim:
+        return claims.read(self._point(node).extra_data) or claims.Claim()
+
+    def examine(self, node: Node,
+                gone: abc.Container[str]) -> orphans.Orphan | None:
+        return orphans.examine(
+            self.claim(node), self._row(node), node.is_update,
+            self._template_id, self.stack.action == self.stack.CREATE, gone)
+
+    def message(self, node: Node) -> dict[str, typing.Any]:
+        """Return what the node was sent with when it became ready."""
+        point, start = self._point(node), self.start
+        extra = sync_point.deserialize_extra_data(point.extra_data or {})
+        return {'data': point.input_data, 'is_update': node.is_update,
+                'skip_propagate': extra.get('skip_propagate', False),
+                'accumulated_failures': extra.get('resource_failures') or None,
+                **(start.notes if start else {})}
+
+    def _row(self, node: Node) -> orphans.Row:
+        """Return the node's resource, or the replacement made for it."""
+        row = self.rows[node.rsrc_id]
+        newer = self.rows.get(row.replaced_by)
+        # Each resource that is older than the traversal has a clean-up node.
+        if (node.is_update and newer
+                and newer.current_template_id == self._template_id
+                and self._key(Node(newer.id, False)) not in self._points):
+            return newer
+        return row
+
+    def _point(self, node: Node) -> models.SyncPoint:
+        return self._points[self._key(node)]
+
+    @staticmethod
+    def _key(node: Node) -> tuple[str, bool]:
+        return str(node.rsrc_id), node.is_update

@@ -1,0 +1,216 @@
+# SPDX-License-Identifier: Apache-2.0
+
+from concurrent import futures
+import signal
+import time
+
+import requests
+
+from heat_integrationtests.functional.deployments import base
+from heat_integrationtests.functional.deployments import stacks
+from heat_integrationtests.functional.deployments import waits
+from tests.outages import engines
+from tests.outages import fleet
+
+SLOW = {'type': 'OS::Heat::TestResource',
+        'properties': {'action_wait_secs': {'create': 600}}}
+
+
+class RestartsTest(engines.EnginesTest):
+    recovery = {'max_attempts': 2, 'time_to_report': 15}
+
+    def new_fleet(self):
+        servers = self.create(fleet.servers())
+        self.hosts = {name: self.guest(servers, name)
+                      for name in fleet.SERVERS}
+
+    def out(self):
+        """Return the runs that have not been answered, by server."""
+        done = {run.id for run in self.answered}
+        return {name: run for name, host in self.hosts.items()
+                for run in host.runs() if run.id not in done}
+
+    def roll_out(self, action, version, members_at_once, fault):
+        """Suffer a fault while all wait, then answer each server once."""
+        def all_waiting():
+            runs = self.out()
+            return len(runs) == 2 + members_at_once and runs
+        before = self.until(all_waiting)
+        fault()
+        self.assertEqual({name: run.id for name, run in before.items()},
+                         {name: run.id for name, run in self.out().items()})
+        ran = []
+        while len(ran) < len(fleet.SERVERS):
+            runs = self.until(self.out)
+            self.assertLessEqual(len(set(runs) & set(fleet.MEMBERS)),
+                                 members_at_once)
+            for name, run in runs.items():
+                self.assertEqual((action, str(version)),
+                                 (run.action, run.inputs['version']))
+                self.expect(200, run.signal())
+                self.answered.append(run)
+                ran.append(name)
+        self.settle(self.stack, f'{action}_COMPLETE', timeout=60)
+        self.assertCountEqual(fleet.SERVERS, ran)
+        self.assertEqual({}, self.out())
+
+    def resumptions(self, stack):
+        return [reason for reason in self.events(stack, stack.split('/')[2])
+                if ' resumed after ' in reason]
+
+    def until_resumed(self, fault):
+        def suffer():
+            before = len(self.resumptions(self.stack))
+            fault()
+            self.until(lambda: len(self.resumptions(self.stack)) > before)
+            time.sleep(1)  # for a second batch to start, if it wrongly would
+        return suffer
+
+    def test_every_engine_is_killed_in_each_action(self):
+        self.new_fleet()
+        kill = self.until_resumed(lambda: self.kill_workers(*self.engines))
+        self.stack = self.create(**fleet.request(self.hosts, 1))
+        self.roll_out('CREATE', 1, 1, kill)
+        self.assertRegex(self.resumptions(self.stack)[0],
+                         r'Stack CREATE resumed after engine \S+ on '
+                         r'heat-engine-\d went down')
+        self.update(self.stack, **fleet.request(self.hosts, 2))
+        self.roll_out('UPDATE', 2, 1, kill)
+        self.assertRegex(self.manage('supervisor'),
+                         rf'RESUMED .*{self.stack.split("/")[3]}')
+        self.delete(self.stack)
+        self.roll_out('DELETE', 2, 3, kill)
+        self.assertNotIn('Error deleting trust', self.logs())
+
+    def test_graceful_stops_are_quick_and_use_up_no_attempts(self):
+        def restart():
+            for engine in self.engines:
+                self.assertLess(engine.stop(), 30)  # it is killed at 60
+                engine.start(OS_DEFAULT__NUM_ENGINE_WORKERS=2)
+                engine.wait_for_new_workers(2)
+            for engine in self.engines:
+                engine.send(signal.SIGHUP)
+                engine.wait_for_new_workers(2)
+            for engine in self.engines:
+                self.assertLess(engine.stop(), 30)
+            self.start(*self.engines)
+        self.new_fleet()
+        self.stack = self.create(**fleet.request(self.hosts, 1))
+        self.roll_out('CREATE', 1, 1, self.until_resumed(restart))
+        self.assertNotIn('went down', str(self.resumptions(self.stack)))
+        self.delete(self.stack)
+        self.roll_out('DELETE', 1, 3, lambda: None)
+
+    def waiting(self, **resources):
+        """Start a stack, and wait until its condition does."""
+        stack = self.create(base.template(handle=waits.handle(), **resources))
+        self.reach(stack, 'ready', 'CREATE_IN_PROGRESS')
+        return stack, self.attribute(stack, 'handle', 'endpoint')
+
+    def reach(self, stack, name, status):
+        self.until(lambda: self.resource(stack, name).get('resource_status')
+                   == status)
+
+    def test_a_signal_wakes_a_waiter_while_its_engine_drains(self):
+        first, second = self.engines
+        second.stop()
+        stack, url = self.waiting(ready=waits.condition(), slow={
+            **SLOW, 'properties': {'action_wait_secs': {'create': 25}}})
+        self.start(second)
+        first.send(signal.SIGTERM)
+        time.sleep(3)
+        self.expect(200, requests.post(url, json={}, timeout=60))
+        self.reach(stack, 'ready', 'CREATE_COMPLETE')
+        self.assertEqual([], self.resumptions(stack))
+        self.settle(stack, 'CREATE_COMPLETE')
+        self.until(lambda: not first.running())
+
+    def test_what_cannot_be_resumed_fails_and_the_rest_goes_on(self):
+        def started(body, name, **fields):
+            stack = self.create(body, **fields)
+            self.reach(stack, name, 'CREATE_IN_PROGRESS')
+            return stack
+        unsafe = started(base.template(slow=SLOW), 'slow')
+        undone = started(self.body(), 'run', disable_rollback=False)
+        run = self.take(self.guest(undone), 'CREATE', 1)
+        unlucky, _url = self.waiting(ready=waits.condition())
+        hooked = self.create(
+            base.template(value={'type': 'OS::Heat::None'}), environment={
+                'resource_registry': {'resources': {
+                    'value': {'hooks': 'post-create'}}}})
+        self.until(lambda: 'paused' in str(self.events(hooked, 'value')))
+        self.kill_workers(*self.engines)
+
+        self.expect(200, run.signal(1))  # while no engine waits for it
+        self.assertRegex(self.settle(unsafe, 'CREATE_FAILED'),
+                         r'engine \S+ on heat-engine-\d .*resource "slow"')
+        self.assertEqual('CREATE_FAILED',
+                         self.resource(unsafe, 'slow')['resource_status'])
+        self.settle(undone, 'ROLLBACK_COMPLETE')
+        self.until(lambda: self.resumptions(hooked))
+        self.assertEqual('CREATE_IN_PROGRESS',
+                         self.show(hooked)['stack_status'])
+        self.expect(200, self.api.post(f'{hooked}/resources/value/signal',
+                                       json={'unset_hook': 'post-create'}))
+        self.settle(hooked, 'CREATE_COMPLETE')
+
+        for count in (1, 2):
+            self.until(lambda: len(self.resumptions(unlucky)) == count)
+            time.sleep(1)
+            self.kill_workers(*self.engines)
+        self.assertIn('resumed too often',
+                      self.settle(unlucky, 'CREATE_FAILED'))
+
+    def test_a_paused_engine_exits_once_its_work_is_taken(self):
+        first, second = self.engines
+
+        def pause():
+            self.start(second)
+            with first.paused() as worker:
+                # Not by the API, whose calls the paused engine would swallow.
+                self.until(lambda: not first.ids('RUNNING'))
+            first.wait_for_new_workers()
+            self.assertFalse(worker.is_running())
+        self.new_fleet()
+        second.stop()
+        self.stack = self.create(**fleet.request(self.hosts, 1))
+        self.roll_out('CREATE', 1, 1, self.until_resumed(pause))
+        self.delete(self.stack)
+        self.roll_out('DELETE', 1, 3, lambda: None)
+
+    def outage(self, service):
+        """Cut all engines off until after two waits are due to time out."""
+        stack, url = self.waiting(
+            ready=waits.condition(timeout=20),
+            server=base.server(software_config_transport='POLL_SERVER_CFN'),
+            other=base.server(software_config_transport='POLL_SERVER_HEAT'),
+            config=stacks.config(), run=stacks.deployment(
+                signal_transport='URL_SIGNAL', timeout=20))
+        host = self.guest(stack)
+        polls = host.poll, self.guest(stack, 'other').poll
+        run = self.take(host, 'CREATE', 1)
+        sends = run.signal, lambda: requests.post(url, json={}, timeout=60)
+        workers = [engine.ids('RUNNING') for engine in self.engines]
+        ends = time.monotonic() + 20
+        for engine in self.engines:
+            getattr(engine, service).cut()
+        with futures.ThreadPoolExecutor() as pool:
+            for answer in pool.map(lambda ask: ask(), (*sends, *polls)):
+                self.expect(503, answer)
+        time.sleep(max(0, ends - time.monotonic()))
+        for engine in self.engines:
+            getattr(engine, service).mend()
+
+        self.until(lambda: self.api.get(stack).ok)
+        time.sleep(3)  # for the deadlines to be applied, if they wrongly are
+        for send in sends:
+            self.until(lambda: send().status_code != 503)
+        self.settle(stack, 'CREATE_COMPLETE')
+        self.assertEqual(workers,
+                         [engine.ids('RUNNING') for engine in self.engines])
+
+    def test_the_database_is_away(self):
+        self.outage('database')
+
+    def test_the_broker_is_away(self):
+        self.outage('broker')

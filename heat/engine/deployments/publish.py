@@ -71,15 +71,19 @@ def write(cnxt: context.RequestContext, server: db_servers.Server,
 
 def push(cnxt: context.RequestContext, server: models.Server) -> None:
     """Send a server's metadata to Swift or Zaqar. A failure is retried."""
+    failure = None
     try:
         # The revision is read first, so what is sent is at least that new.
         current = db_servers.get(cnxt, server.project_id, server.id)
         if current:
             _send(cnxt, server)
     except Exception as error:
-        # The error's own text may hold the URL, with its signature.
+        failure = type(error).__name__
+    if failure:
+        # The error's own text may hold the URL, with its signature, and
+        # oslo.log adds that text to whatever is logged while it is handled.
         LOG.error('Failed to deliver deployment data to server %(id)s: '
-                  '%(kind)s', {'id': server.id, 'kind': type(error).__name__})
+                  '%(kind)s', {'id': server.id, 'kind': failure})
         return
     revision = (current.row if current else server).revision
     if not db_servers.update(cnxt, server, {'push_at': None},

@@ -68,6 +68,8 @@ class ReleasesTest(base.FaultTest):
     def begin_with(self, release):
         """Start on a database that no other release has touched."""
         self.hosts = []
+        # The state that the history must give each run, by its config's ID.
+        self.endings = {}
         self.kill(*self.heat_processes())
         path = self.cloud.folder / 'heat.conf.d/test.conf'
         configs.write_ini(path, {'database': {
@@ -119,6 +121,19 @@ class ReleasesTest(base.FaultTest):
                 for each in self.api.get(f'{path}/resources', params={
                     'nested_depth': 1}).json()['resources'])
         return found
+
+    def assertHistory(self):
+        """Check that each run is on record once, and that none is open."""
+        runs = [run for run in self.history() if run['config_id']]
+        states = {run['config_id']: run['state'] for run in runs}
+        self.assertEqual(len(runs), len(states))
+        self.assertEqual(self.endings,
+                         {key: states.get(key) for key in self.endings})
+        self.assertEqual([], self.open_runs())
+
+    def open_runs(self):
+        return [run for run in self.history()
+                if run['state'] in ('DEFERRED', 'PUBLISHED', 'SERVED')]
 
     def assertQuiet(self, stack, host, body):
         """Check that an update completes, and runs nothing."""

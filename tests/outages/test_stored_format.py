@@ -3,7 +3,8 @@
 """Each feature of signals.1, carried between that release and today's.
 
 A story is a generator that yields twice. Each time it has left work
-unfinished, and the release changes before it goes on.
+unfinished, and the release changes before it goes on. One that is `prepared`
+finishes its work before the first change.
 """
 
 from concurrent import futures
@@ -15,59 +16,82 @@ import requests
 from heat_integrationtests.functional.deployments import base as functional
 from heat_integrationtests.functional.deployments import stacks
 from heat_integrationtests.functional.deployments import waits
+from heat_sandbox import settings
 from tests.outages import releases
 
 
 class StoredFormatTest(releases.ReleasesTest):
     def test_upgrade_from_signals_1(self):
         self.begin_with(releases.signals_1())
-        stories = [*self.stories(), self.consumer_of_all_attributes()]
+        stories = [*self.stories(), self.held_server(), self.limits(),
+                   self.consumer_of_all_attributes()]
         self.advance(stories)
 
         before = self.everything()
+        engine = self.cloud.start(releases.ENGINE, releases.today())
+        logged = engine.log.stat().st_size
+        self.assertRaises(settings.SandboxError, engine.wait_until_ready)
+        self.assertIn(b'heat-manage db_sync', engine.log.read_bytes()[logged:])
+
         self.move_engines(releases.today())
         self.assertEqual(before, self.everything())
         self.advance(stories)  # through the old API
 
         self.move_to(releases.today())
         self.advance(stories)
+        self.assertHistory()
 
     def test_back_to_signals_1_and_forward(self):
         self.begin_with(releases.today())
-        stories = self.stories()
+        # The manual says to release holds, and to wait for runs with limits.
+        stories = [*self.stories(), self.held_server(prepared=True),
+                   self.limits(prepared=True)]
         self.advance(stories)
 
-        self.move_to(releases.signals_1())
+        before, in_flight = self.everything(), self.open_runs()
+        self.move_engines(releases.signals_1())
+        self.assertIn('heat-engine is older', self.expect(
+            503, self.api.get('/software_runs')).text)
+        self.move_api(releases.signals_1())
+        self.assertEqual(before, self.everything())
         self.advance(stories)
 
         self.move_to(releases.today())
         self.advance(stories)
+        # signals.1 keeps no result of a run that another has followed.
+        for run in in_flight:
+            self.endings.pop(run['config_id'], None)
+        self.assertHistory()
 
     def stories(self):
-        return [self.held_server(), self.failed_run(), self.members(),
+        return [self.failed_run(), self.members(),
                 self.run_in_flight('POLL_URL', 'URL_SIGNAL'),
                 self.run_in_flight('POLL_SERVER_CFN', 'CFN_SIGNAL'),
                 self.standalone_in_flight(), self.standalone_ended(),
-                self.limits(), self.deleted_stacks()]
+                self.deleted_stacks()]
 
     def advance(self, stories):
         with futures.ThreadPoolExecutor(4) as pool:
-            list(pool.map(lambda story: next(story, None), stories))
+            steps = [pool.submit(next, story, None) for story in stories]
+        if errors := [step.exception() for step in steps if step.exception()]:
+            raise ExceptionGroup('Stories failed', errors)
 
     def lone_server(self):
         stack = self.create(functional.template(server=releases.server()))
         self.settle(stack, 'CREATE_COMPLETE')
         return self.watched(stack)
 
-    def held_server(self):
+    def held_server(self, prepared=False):
         def body(version, held):
             return self.body(version, {
                 'server': releases.server(no_new_deployments=held)})
         stack, _ = self.created(body(1, False))
         host = self.watched(stack)
-        for version in (2, 3):
+        for version, finishes in ((2, prepared), (3, False)):
             self.assertQuiet(stack, host, body(version, True))
-            yield
+            self.endings[self.next_run(host).id] = 'SUCCEEDED'
+            if not finishes:
+                yield
             self.assertEqual('UPDATE',
                              self.attribute(stack, 'run', 'deploy_deferred'))
             self.expect(409, self.api.post('/software_deployments', json={
@@ -79,6 +103,8 @@ class StoredFormatTest(releases.ReleasesTest):
             self.answer(host, 'UPDATE', version)
             self.settle(stack, 'UPDATE_COMPLETE')
             self.assertIsNone(self.attribute(stack, 'run', 'deploy_deferred'))
+            if finishes:
+                yield
 
     def failed_run(self):
         def body(version):
@@ -93,6 +119,7 @@ class StoredFormatTest(releases.ReleasesTest):
             self.settle(stack, f'{action}_FAILED')
             path = self.deployment_of(stack)
             yield
+            self.endings[failed.id] = 'FAILED'
             self.expect(409, failed.signal())
             self.update(stack, body(version))
             self.answer(host, action, version)
@@ -113,6 +140,7 @@ class StoredFormatTest(releases.ReleasesTest):
             self.deployment_of(stack)
             yield
             self.expect(200, run.signal(deploy_stdout=f'ran {version}'))
+            self.endings[run.id] = 'SUCCEEDED'
             # The engine that was waiting has gone.
             self.assertQuiet(stack, host, body(version))
             self.assertEqual(f'ran {version}', self.stdout(stack))
@@ -165,6 +193,7 @@ class StoredFormatTest(releases.ReleasesTest):
                              self.deployment(path)['diagnosis']['code'])
             self.expect(200, run.signal(deploy_stdout='first'))
             self.assertResult(path, 'COMPLETE', 'first')
+            self.endings[run.id] = 'SUCCEEDED'
 
             self.expect(200, self.api.put(
                 path, json={'signal_transport': transport}))
@@ -189,6 +218,9 @@ class StoredFormatTest(releases.ReleasesTest):
             self.assertEqual('FAILED', self.finished(late)['status'])
             self.until(lambda: [run.id for run in host.runs()]
                        == [done_run.id])
+            self.endings.update({done_run.id: 'SUCCEEDED',
+                                 cancelled_run.id: 'CANCELLED',
+                                 late_run.id: 'TIMED_OUT'})
             yield
             self.expect(200, done_run.signal(deploy_stdout='done'))
             self.expect(409, cancelled_run.signal())
@@ -198,20 +230,25 @@ class StoredFormatTest(releases.ReleasesTest):
             self.assertEqual([], host.runs())
             self.expect(404, self.api.get(f'/software_configs/{done_run.id}'))
 
-    def limits(self):
+    def limits(self, prepared=False):
         host, seconds = self.lone_server(), 15
-        for _ in range(2):
+        for finishes in (prepared, False):
             served, run = self.standalone(host, timeout=900,
                                           delivery_timeout=seconds)
             unanswered = self.new_deployment(signal_transport='URL_SIGNAL',
                                              timeout=seconds)
+            self.endings[self.deployment(unanswered)['config_id']] = (
+                'TIMED_OUT')
             expiry = time.monotonic() + seconds + 1
-            yield
+            if not finishes:
+                yield
             time.sleep(max(0, expiry - time.monotonic()))
             self.assertIn(f'(timeout: {seconds} s)',
                           self.finished(unanswered)['status_reason'])
             self.assertEqual('IN_PROGRESS', self.deployment(served)['status'])
             self.expect(200, run.signal())
+            if finishes:
+                yield
 
     def deleted_stacks(self):
         for _ in range(2):

@@ -68,6 +68,7 @@ class StockTest(releases.ReleasesTest):
             self.signal_handle(stack, name)
         self.settle(stack, 'CREATE_COMPLETE')
         standalone = self.plain_deployment(host)
+        first_runs = host.runs()
         one_run = self.body(1, {'server': SERVER},
                             signal_transport='CFN_SIGNAL')
         waiting = self.create(one_run)
@@ -91,6 +92,9 @@ class StockTest(releases.ReleasesTest):
         self.expect(200, self.api.post(f'{standalone}/signal'))
         self.assertEqual('COMPLETE', self.deployment(standalone)['status'])
         self.assertEqual({'a': 'a', 'b': 'b'}, self.data(stack))
+        self.endings[in_flight.id] = 'SUCCEEDED'
+        self.endings.update((run.id, 'SUCCEEDED') for run in first_runs)
+        self.assertHistory()
 
         # A stack that uses nothing of ours goes back with no preparation.
         before = self.everything()
@@ -111,11 +115,13 @@ class StockTest(releases.ReleasesTest):
         self.until(lambda: self.resource(stack, 'wait'))
         self.signal_handle(stack, 'a')
         self.settle(stack, 'CREATE_COMPLETE')
-        (done, run), (deleted, other), (cancelled, _), (waiting, _) = (
+        (done, run), (deleted, other), (cancelled, stopped), (waiting, _) = (
             self.standalone(host) for _ in range(4))
         for each in (run, other):
             self.expect(200, each.signal(deploy_stdout='done'))
         self.expect(200, self.api.put(cancelled, json={'status': 'FAILED'}))
+        self.endings.update({run.id: 'SUCCEEDED', other.id: 'SUCCEEDED',
+                             stopped.id: 'CANCELLED'})
         self.assertQuiet(stack, host, with_our_features(2, held=True))
 
         # The manual's steps.
@@ -152,9 +158,11 @@ class StockTest(releases.ReleasesTest):
         self.expect(200, self.api.post(f'{in_flight}/signal',
                                        json={'deploy_stdout': 'late'}))
         self.assertResult(in_flight, 'COMPLETE', 'late')
+        self.endings.update((each.id, 'SUCCEEDED') for each in host.runs())
         # Version 2 is the last that this release ran, but the server has 3.
         self.update(stack, without_them(2))
         self.answer_next(host, 2)
         self.settle(stack, 'UPDATE_COMPLETE')
         self.delete(stack)
         self.settle(stack, 'DELETE_COMPLETE')
+        self.assertHistory()

@@ -1,0 +1,118 @@
+.. -*- rst -*-
+
+=============
+Software runs
+=============
+
+A run is one execution of a deployment on its server, made or still owed. Runs
+outlive their deployments and stacks, for 30 days by default. They hold no
+input value. A project sees only its own, and a server's user sees none.
+
+List runs
+=========
+
+.. rest_method::  GET /v1/{tenant_id}/software_runs
+
+Lists runs, newest first. A run takes its place in that order when it is
+published or, until then, when it is created.
+
+Response Codes
+--------------
+
+.. rest_status_code:: success status.yaml
+
+   - 200
+
+.. rest_status_code:: error status.yaml
+
+   - 400
+   - 401
+   - 403
+   - 503
+
+Request Parameters
+------------------
+
+.. rest_parameters:: software-runs.yaml
+
+   - tenant_id: tenant_id
+   - server_id: server_id_query
+   - deployment_id: deployment_id_query
+   - stack_id: stack_id_query
+   - state: state_query
+   - since: since
+   - limit: limit
+   - marker: marker
+
+Response Parameters
+-------------------
+
+.. rest_parameters:: software-runs.yaml
+
+   - software_runs: software_runs
+   - id: id
+   - deployment_id: deployment_id
+   - config_id: config_id
+   - server_id: server_id
+   - server_name: server_name
+   - stack_id: stack_id
+   - resource_name: resource_name
+   - action: action
+   - state: state
+   - code: code
+   - reason: reason
+   - exit_code: exit_code
+   - progress: progress
+   - started_by: started_by
+   - ended_by: ended_by
+   - created_at: created_at
+   - published_at: published_at
+   - served_at: served_at
+   - progress_at: progress_at
+   - ended_at: ended_at
+
+Show run
+========
+
+.. rest_method::  GET /v1/{tenant_id}/software_runs/{run_id}
+
+Shows a run, with its outputs and its transitions.
+
+Response Codes
+--------------
+
+.. rest_status_code:: success status.yaml
+
+   - 200
+
+.. rest_status_code:: error status.yaml
+
+   - 400
+   - 401
+   - 403
+   - 404
+   - 503
+
+Request Parameters
+------------------
+
+.. rest_parameters:: software-runs.yaml
+
+   - tenant_id: tenant_id
+   - run_id: run_id
+
+Response Parameters
+-------------------
+
+.. rest_parameters:: software-runs.yaml
+
+   - software_run: software_run
+   - output_values: output_values
+   - output_cut: output_cut
+   - transitions: transitions
+
+Response Example
+----------------
+
+.. literalinclude:: samples/run-show-response.json
+   :language: javascript

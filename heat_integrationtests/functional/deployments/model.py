@@ -28,10 +28,10 @@ class Member:
 
     def to_reach(self, values):
         """Return the actions that bring it to these values, in order."""
-        if self.applied is None or self.owed in ('CREATE', 'DELETE'):
-            return ['CREATE']
         actions = ['RESUME'] if self.owed == 'RESUME' else []
-        if self.owed == 'UPDATE' or self.applied != values:
+        if self.applied is None or self.owed in ('CREATE', 'DELETE'):
+            actions.append('CREATE')
+        elif self.owed == 'UPDATE' or self.applied != values:
             actions.append('UPDATE')
         return actions
 
@@ -82,8 +82,8 @@ class Model:
             del self.members[name]
 
     def mark_unhealthy(self, name):
-        """It will be replaced, and no DELETE may undo the new CREATE."""
-        self.members[name].owed = 'CREATE'
+        """It needs CREATE again, and no DELETE may undo that."""
+        self.members[name].applied = None
 
     def behind(self):
         """Return the first action that each server lacks, if it lacks any."""

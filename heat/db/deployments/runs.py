@@ -5,6 +5,7 @@
 from collections import abc
 import dataclasses
 import datetime
+from typing import TypeAlias
 
 from oslo_db.sqlalchemy import utils
 import sqlalchemy
@@ -18,8 +19,8 @@ from heat.db.deployments import models
 from heat.db import models as heat_models
 
 Run = models.Run
-Deployment = heat_models.SoftwareDeployment
-Config = heat_models.SoftwareConfig
+Deployment: TypeAlias = heat_models.SoftwareDeployment
+Config: TypeAlias = heat_models.SoftwareConfig
 
 _IN_USE = Run.is_latest | Run.is_last_attempt | (Run.state == 'DEFERRED')
 _IS_LATEST = (Run.deployment_id == Deployment.id) & Run.is_latest

@@ -64,12 +64,12 @@ def get(cnxt: context.RequestContext, project_id: str,
 def find(cnxt: context.RequestContext, project_id: str,
          server_id: str) -> Server | None:
     """Like get(), but take any resource with that physical ID as a server."""
-    if server := get(cnxt, project_id, server_id):
-        return server
-    if row := resources.with_physical_id(cnxt, project_id, server_id):
+    server: Server | None = get(cnxt, project_id, server_id)
+    if not server and (row := resources.with_physical_id(cnxt, project_id,
+                                                         server_id)):
         register(cnxt, project_id, server_id, row.id, name=row.name)
-        return get(cnxt, project_id, server_id)
-    return None
+        server = get(cnxt, project_id, server_id)
+    return server
 
 
 def register(cnxt: context.RequestContext, project_id: str, server_id: str,

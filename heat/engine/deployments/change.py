@@ -40,8 +40,10 @@ HEAT, SERVER = 'heat', 'server'
 
 _BETWEEN_PROGRESS_EVENTS = datetime.timedelta(seconds=30)
 
-State, Code = states.State, states.Code
-_P, _T = ParamSpec('_P'), TypeVar('_T')
+State = states.State
+Code = states.Code
+_P = ParamSpec('_P')
+_T = TypeVar('_T')
 
 
 class Change:

@@ -40,7 +40,9 @@ if typing.TYPE_CHECKING:  # it imports this module
     from heat.engine.resources.openstack.heat import software_deployment
 
 Deployment: typing.TypeAlias = 'software_deployment.SoftwareDeployment'
-State, Code, Do = states.State, states.Code, plan.Do
+State = states.State
+Code = states.Code
+Do = plan.Do
 # A software config, with objects for its inputs and outputs.
 Source = dict[str, Any]
 
@@ -58,13 +60,18 @@ class Wait:
     progress_event_at: datetime.datetime | None = None
 
 
+def deployment_id_of(rsrc: Deployment) -> str:
+    # An ID that is the resource's UUID is known before its first run.
+    return str(rsrc.resource_id or rsrc.uuid)
+
+
 def target_of(rsrc: Deployment, server_id: object) -> service.Target:
     stack = rsrc.stack
     root_stack_id = rsrc.root_stack_id or stack.id
     project_id = (db_resources.project_of(rsrc.context, root_stack_id)
                   if stack.owner_id else None)
     return service.Target(
-        project_id or stack.tenant_id, rsrc.resource_id or rsrc.uuid,
+        project_id or stack.tenant_id, deployment_id_of(rsrc),
         str(server_id or ''), stack.id, root_stack_id, rsrc.name)
 
 
@@ -76,8 +83,7 @@ class Driver:
 
     @property
     def _id(self) -> str:
-        # An ID that is the resource's UUID is known before its first run.
-        return self._rsrc.resource_id or self._rsrc.uuid
+        return deployment_id_of(self._rsrc)
 
     @functools.cached_property
     def _target(self) -> service.Target:
@@ -88,7 +94,9 @@ class Driver:
 
     def _properties(self, definition: rsrc_defn.ResourceDefinition
                     ) -> properties.Properties:
-        return definition.properties(self._rsrc.properties_schema, self._cnxt)
+        props: properties.Properties = definition.properties(
+            self._rsrc.properties_schema, self._cnxt)
+        return props
 
     def is_held(self, props: properties.Properties,
                 action: str = plan.UPDATE) -> bool:
@@ -449,9 +457,10 @@ def _essence(definition: rsrc_defn.ResourceDefinition
              ) -> rsrc_defn.ResourceDefinition:
     """Leave out of a definition the properties whose change runs nothing."""
     given = definition.freeze().render_hot().get('properties') or {}
-    return definition.freeze(properties={
+    essence: rsrc_defn.ResourceDefinition = definition.freeze(properties={
         name: value for name, value in given.items()
         if name not in schema.PROPERTIES})
+    return essence
 
 
 def _would_replace(source: Source, props: properties.Properties,

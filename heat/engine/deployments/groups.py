@@ -3,6 +3,7 @@
 """What a deployment group does for the runs of its members."""
 
 from collections import abc
+import typing
 from typing import Any
 
 from heat.engine.deployments import driver
@@ -12,10 +13,12 @@ from heat.engine.deployments import service
 from heat.engine.deployments import states
 from heat.engine.guests import holds
 from heat.engine import properties
-from heat.engine.resources import stack_resource
 from heat.engine import stack as parser
 
-Group = stack_resource.StackResource
+if typing.TYPE_CHECKING:  # it imports this module
+    from heat.engine.resources.openstack.heat import software_deployment
+
+Group: typing.TypeAlias = 'software_deployment.SoftwareDeploymentGroup'
 Values = dict[str, Any]
 
 

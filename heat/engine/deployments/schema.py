@@ -8,7 +8,6 @@ from heat.engine import constraints
 from heat.engine.deployments import limits
 from heat.engine.guests import holds
 from heat.engine import properties
-from heat.engine import support
 
 # A group's resource data: whether its own no_new_deployments is set.
 GROUP_IS_HELD = 'is_held'

@@ -33,7 +33,8 @@ from heat.engine.deployments import upgrade
 from heat.engine.guests import holds
 from heat.engine.recovery import downtime
 
-State, Code = states.State, states.Code
+State = states.State
+Code = states.Code
 Context = context.RequestContext
 Limits = abc.Mapping[str, int | None]
 
@@ -113,7 +114,7 @@ def _not_found(deployment_id: str) -> exception.NotFound:
 
 def _server_of(cnxt: Context, deployment_id: str) -> db_servers.Server | None:
     run = record(cnxt, deployment_id).latest
-    return run and db_servers.get(cnxt, run.project_id, run.server_id)
+    return db_servers.get(cnxt, run.project_id, run.server_id) if run else None
 
 
 def _new_run(change: changes.Change, target: Target,
@@ -454,7 +455,7 @@ def set_limits(cnxt: Context, deployment_id: str, limits: Limits) -> None:
 @changes.retried
 def create_plain(cnxt: Context, values: dict[str, Any]) -> None:
     """Store a deployment just as it is given, and publish its config."""
-    target = Target(cnxt.project_id, values['id'], values['server_id'])
+    target = Target(values['tenant'], values['id'], values['server_id'])
     server = db_servers.find(cnxt, target.project_id, target.server_id)
     with changes.begin(cnxt, server) as change:
         holds.refuse_if_held(cnxt, target.server_id)

@@ -28,7 +28,7 @@ def create(cnxt: Context, fields: Fields) -> str:
     """Make a deployment with its first run, and return its ID."""
     quotas.check_deployments(cnxt)
     quotas.check_configs(cnxt)
-    target = service.Target(cnxt.project_id, str(uuid.uuid4()),
+    target = service.Target(str(cnxt.project_id), str(uuid.uuid4()),
                             fields['server_id'])
     _start(cnxt, target, db_runs.Record(), {'action': 'CREATE', **fields})
     return target.deployment_id

@@ -55,7 +55,7 @@ UNANSWERED = frozenset({State.TIMED_OUT, State.LOST, State.CANCELLED})
 FINAL = RESULTS | UNANSWERED | {State.SUPERSEDED, State.SKIPPED}
 
 # None stands for a run that is new.
-TRANSITIONS: dict[State | None, frozenset[State]] = {
+TRANSITIONS: dict[str | None, frozenset[State]] = {
     None: frozenset({State.DEFERRED, State.PUBLISHED, State.SKIPPED}),
     State.DEFERRED: frozenset({State.PUBLISHED, State.SUPERSEDED,
                                State.SKIPPED}),
@@ -64,12 +64,13 @@ TRANSITIONS: dict[State | None, frozenset[State]] = {
 }
 # A server that is held may still report a run that Heat gave up on. Taking
 # that result spares it the same run again when it is released.
-LATE_TRANSITIONS = dict.fromkeys(UNANSWERED, RESULTS)
+LATE_TRANSITIONS: dict[str | None, frozenset[State]] = dict.fromkeys(
+    UNANSWERED, RESULTS)
 
 
 def check(old: str | None, new: State, code: Code | None) -> None:
     table = LATE_TRANSITIONS if code is Code.LATE_SIGNAL else TRANSITIONS
-    if new not in table.get(old, ()):  # type: ignore[arg-type]
+    if new not in table.get(old, ()):
         raise ValueError(f'A run cannot go from {old} to {new} by {code}')
 
 

@@ -22,7 +22,8 @@ from heat.engine.deployments import derive
 from heat.engine.deployments import plan
 from heat.engine.deployments import states
 
-State, Code = states.State, states.Code
+State = states.State
+Code = states.Code
 
 DEBT = 'owed_run'
 _POLLS = 'polls'

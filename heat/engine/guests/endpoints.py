@@ -65,8 +65,9 @@ class StackSignals:
         if _is_hook(reading):
             return None
         row = generations.addressee(cnxt, stack, name)
-        loaded = row and generations.load(cnxt, row.id)
-        resource = loaded and loaded.resource
+        if not (row and (loaded := generations.load(cnxt, row.id))):
+            return None
+        resource = loaded.resource
         if isinstance(resource, wait_condition.BaseWaitConditionHandle):
             handle_signals.receive(self._engine, resource, reading, sync_call)
         elif isinstance(resource, software_deployment.SoftwareDeployment):

@@ -35,10 +35,9 @@ _QUIET = datetime.timedelta(seconds=60)
 
 def url_of(server: resource.Resource) -> str:
     """Return a server's poll URL, which it keeps for life once it has one."""
-    url = server.data().get(_URL)
-    if not capability.is_for(url, KIND, server.uuid):
-        url = capability.issue(capability.api_url(server.context), KIND,
-                               server.uuid)
+    url, uuid = server.data().get(_URL), str(server.uuid)
+    if not capability.is_for(url, KIND, uuid):
+        url = capability.issue(capability.api_url(server.context), KIND, uuid)
         # The URL serves what is stored, which an older Heat may have written.
         for row in db_servers.of_resource(server.context, server.id):
             service.republish(server.context, row)
@@ -49,7 +48,9 @@ def url_of(server: resource.Resource) -> str:
 def url_is_newly_named(server: resource.Resource,
                        definition: rsrc_defn.ResourceDefinition) -> bool:
     """Notice a switch that is hidden because POLL_URL is now the default."""
-    after = definition.properties(server.properties_schema, server.context)
+    after = definition.properties(
+        server.properties_schema,  # type: ignore[attr-defined]
+        server.context)
     return bool(after.get_user_value('software_config_transport') == 'POLL_URL'
                 and _URL not in server.data())
 

@@ -25,6 +25,7 @@ class Server(resource.Resource):
             self._register()
 
     def _register(self) -> None:
+        assert self.id is not None
         project_id = db_resources.project_of(
             self.context, self.root_stack_id or self.stack.id)
         name = self.properties.get('name') or self.physical_resource_name()

@@ -15,6 +15,7 @@ from heat.db.deployments import resources as db_resources
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import change
+from heat.engine.deployments import driver
 from heat.engine.deployments import explain
 from heat.engine.deployments import run_urls
 from heat.engine.deployments import service
@@ -46,7 +47,9 @@ def receive_by_url(cnxt: context.RequestContext, deployment_id: str,
         run = service.record(cnxt, deployment_id).latest
         row = run and run.stack_id and db_resources.of_deployment(
             cnxt, run.stack_id, deployment_id)
-        if loaded := row and generations.load(cnxt, row.id):
+        loaded = generations.load(cnxt, row.id) if row else None
+        if loaded and isinstance(loaded.resource,
+                                 software_deployment.SoftwareDeployment):
             _report_outdated(loaded.resource)
         raise capability.unknown() from None
 
@@ -59,7 +62,7 @@ def receive_by_name(cnxt: context.RequestContext,
         if run_urls.is_signed_for_earlier_run(cnxt, record):
             raise _Outdated()
 
-    deployment_id = rsrc.resource_id or rsrc.uuid
+    deployment_id = driver.deployment_id_of(rsrc)
     record = _await_first_run(cnxt, rsrc, deployment_id)
     if cfg.CONF.heat_stack_user_role in cnxt.roles and cnxt.user_id != user_id:
         _refuse_other_server(cnxt, rsrc.stack.id, record)

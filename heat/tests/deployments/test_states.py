@@ -5,7 +5,8 @@ import random
 from heat.engine.deployments import states
 from heat.tests import common
 
-State, Code = states.State, states.Code
+State = states.State
+Code = states.Code
 FINAL = {'SUCCEEDED', 'FAILED', 'TIMED_OUT', 'CANCELLED', 'SUPERSEDED',
          'SKIPPED'}
 

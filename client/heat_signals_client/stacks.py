@@ -24,6 +24,7 @@ class Entry:
     behind: str | None
     last_poll_at: str | None
     diagnosis: str | None
+    progress: str | None
     message: str | None
     id: str | None
 
@@ -86,7 +87,7 @@ class Survey:
             held=attributes.get(_HELD), behind=attributes.get(_DEFERRED),
             last_poll_at=diagnosis.get('last_poll_at'),
             diagnosis=diagnosis.get('code'), message=diagnosis.get('message'),
-            id=deployment.get('id'))
+            progress=deployment.get('progress'), id=deployment.get('id'))
 
 
 def _path(resource: api.Json, parents: dict[str, api.Json]) -> str:

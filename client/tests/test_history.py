@@ -13,7 +13,7 @@ def run(number, **fields):
     return {**dict.fromkeys((
         'deployment_id', 'config_id', 'server_id', 'stack_id', 'code',
         'reason', 'started_by', 'ended_by', 'created_at', 'published_at',
-        'served_at', 'ended_at', 'resource_name')),
+        'served_at', 'ended_at', 'resource_name', 'progress', 'progress_at')),
         'id': str(number), 'server_name': 'web\x07', 'action': 'CREATE',
         'state': 'FAILED', 'exit_code': 3, **fields}
 

@@ -64,9 +64,9 @@ class StackListTest(base.CommandTest):
                  deploy_server_id='t', deploy_deferred='CREATE')
         self.assertEqual(0, self.openstack('top', '-f', 'json'))
         self.assertEqual(
-            [['step/9', 't', 'NOT_RUN', True, 'CREATE', None, None],
+            [['step/9', 't', 'NOT_RUN', True, 'CREATE', None, None, None],
              ['step/10', 's', 'CREATE_IN_PROGRESS', False, None, '0',
-              'SERVED']], [list(row.values()) for row in self.printed()])
+              'SERVED', None]], [list(row.values()) for row in self.printed()])
         self.assertEqual(0, self.reads('second'))
 
     def test_a_resource_that_heat_cannot_show(self):
@@ -93,6 +93,18 @@ class StackListTest(base.CommandTest):
         self.assertEqual('CREATE_IN_PROGRESS\nCREATE_FAILED\n',
                          self.text())
         self.assertEqual('UPDATE_FAILED: No\\x07\n', self.log.output)
+
+    def test_watch_shows_each_progress_note(self):
+        deployment = self.deploy(TOP, 'step')
+
+        def history():
+            for deployment['progress'] in ('one', 'one', 'two\x07'):
+                yield 'CREATE_IN_PROGRESS'
+            deployment['progress'] = 'done'
+        self.statuses = history()
+        self.assertEqual(0, self.openstack('top', '--watch', '-f', 'value',
+                                           '-c', 'progress'))
+        self.assertEqual('one\ntwo\\x07\ndone\n', self.text())
 
     def test_watch_does_not_keep_reading_what_is_done(self):
         self.deploy(TOP, 'step')['status'] = 'COMPLETE'

@@ -54,6 +54,34 @@ class TimingTest(base.PlayedServerTest):
         self.assertAnswers(retry, 3)
 
 
+class ProgressTest(base.PlayedServerTest):
+    def noted(self, run, text):
+        self.send(run, {'deploy_status': 'IN_PROGRESS',
+                        'deploy_status_reason': text})
+        path = self.deployment_of(self.stack)
+        self.until(lambda: self.deployment(path)['progress'] == text)
+
+    def test_a_result_just_after_a_note_is_taken_and_not_lost(self):
+        run = self.begin(fail_if_lost=True)
+        self.noted(run, 'one')
+        _until_a_second_begins()
+        for _note in range(12):
+            self.send(run, {'deploy_status': 'IN_PROGRESS'})
+        self.send(run, {'deploy_stdout': 'done'})
+        for _poll in range(5):
+            self.host.poll()
+        self.settle(self.stack, 'CREATE_COMPLETE')
+        self.assertEqual('done', self.stdout(self.stack))
+        self.assertIn('Progress: one', self.events(self.stack, 'run'))
+
+    def test_a_note_that_stays_there_does_not_keep_its_run_alive(self):
+        self.noted(self.begin(fail_if_lost=True), 'one')
+        self.until(lambda: self.host.poll() and self.show(
+            self.stack)['stack_status'] == 'CREATE_FAILED', timeout=60)
+        self.assertIn('Deployment lost',
+                      self.settle(self.stack, 'CREATE_FAILED'))
+
+
 class RefusedBodyTest(base.PlayedServerTest):
     scenarios = [
         (name, {'transport': transport, 'sent': sent, 'cause': cause})

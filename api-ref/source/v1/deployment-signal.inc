@@ -16,6 +16,9 @@ success.
 200 means that the result is stored. The first signal wins: the same result
 again gets 200, and a different one gets 409.
 
+A body whose ``deploy_status`` is ``IN_PROGRESS`` is a progress note, and does
+not end the run. It gets 409 if the run has ended, so that a script can stop.
+
 Response Codes
 --------------
 

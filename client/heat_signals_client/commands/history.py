@@ -14,7 +14,7 @@ _COLUMNS = ('id', 'created_at', 'server_id', 'server_name', 'resource_name',
             'action', 'state', 'exit_code')
 _LONG_COLUMNS = (*_COLUMNS, 'code', 'reason', 'started_by', 'ended_by',
                  'published_at', 'served_at', 'ended_at', 'stack_id',
-                 'deployment_id', 'config_id')
+                 'deployment_id', 'config_id', 'progress', 'progress_at')
 _STREAMS = {'stdout': 'deploy_stdout', 'stderr': 'deploy_stderr'}
 
 

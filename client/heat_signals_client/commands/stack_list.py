@@ -11,8 +11,8 @@ from heat_signals_client.commands import base
 from heat_signals_client import stacks
 
 _COLUMNS = ('resource', 'server_id', 'status', 'held', 'behind',
-            'last_poll_at', 'diagnosis')
-_LONG_COLUMNS = (*_COLUMNS, 'message', 'id')
+            'last_poll_at', 'diagnosis', 'progress')
+_LONG_COLUMNS = (*_COLUMNS[:-1], 'message', 'id', 'progress')
 _PAUSE = 2
 
 Table = tuple[tuple[str, ...], list[list[Any]]]

@@ -88,6 +88,9 @@ class Count:
     def failure(self) -> None:
         """The exception's own list of reasons says it all."""
 
+    def standing(self) -> str:
+        return _standing(self._successes, self._total, self._percent)
+
     def timeout(self) -> str | None:
         if self._percent == 100:
             return None
@@ -179,19 +182,28 @@ class Members:
             'failed': len(tally.failed), 'total': len(self._members),
             'reasons': self._reasons(tally.failed)}
 
+    def standing(self) -> str:
+        tally = roll_call.tally(self._signals, self._members)
+        return '. '.join([
+            _standing(len(tally.succeeded), len(self._members), self._percent),
+            *self._problems(tally)])
+
     def timeout(self) -> str:
         tally = roll_call.tally(self._signals, self._members)
+        received = _('%(got)d of %(needed)d received') % {
+            'got': len(tally.succeeded),
+            'needed': quorum.needed(len(self._members), self._percent)}
+        return '. '.join([str(received), *self._problems(tally)])
+
+    def _problems(self, tally: roll_call.Tally) -> list[str]:
         sentences = [
-            _('%(got)d of %(needed)d received') % {
-                'got': len(tally.succeeded),
-                'needed': quorum.needed(len(self._members), self._percent)},
             _('No signal from %s') % _listed(list(map(_named, tally.missing)))]
         if tally.failed:
             sentences.append(_('Failed: %s') % self._reasons(tally.failed))
         if strangers := self._strangers():
             sentences.append(_('Ignored, as not from a member: %s')
                              % _listed(strangers))
-        return '. '.join(map(str, sentences))
+        return list(map(str, sentences))
 
     def _reasons(self, failed: list[roll_call.Member]) -> str:
         return _listed([
@@ -208,6 +220,11 @@ class Members:
                 for key, signal in self._signals.items()
                 if signal.anonymous or not (key in known or signal.name
                                             or signal.of_resource)]
+
+
+def _standing(successes: int, total: int, percent: float) -> str:
+    return str(_('has %(got)d of %(needed)d signals')
+               % {'got': successes, 'needed': quorum.needed(total, percent)})
 
 
 def _other_conditions(condition: Any, handle: Any) -> list[Any]:

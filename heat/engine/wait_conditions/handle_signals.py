@@ -23,6 +23,8 @@ def receive(engine: Any, handle: Any, reading: signal_body.Reading,
         summary = _store(handle, reading)
     except exception.SignalRefused as refusal:
         handle.signal_refused(storable.text(str(refusal.kwargs['reason'])))
+        wake_ups.send(handle.context, handle.stack.id, handle.name,
+                      followed=True)
         raise
     cnxt, stack = handle.context, handle.stack
     wake_ups.send(cnxt, stack.id, handle.name, followed=True)

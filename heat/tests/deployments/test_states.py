@@ -8,7 +8,7 @@ from heat.tests import common
 State = states.State
 Code = states.Code
 FINAL = {'SUCCEEDED', 'FAILED', 'TIMED_OUT', 'CANCELLED', 'SUPERSEDED',
-         'SKIPPED'}
+         'SKIPPED', 'LOST'}
 
 
 def allows(old, new, code=None):

@@ -168,7 +168,8 @@ def _services(run: Runner) -> None:
                        **variables(cloud))
             if legacy:
                 run.stestr('legacy: real agents', ROOT, 'tests/agents',
-                           _WAITING_WORKERS // 2, only='test_updates',
+                           _WAITING_WORKERS // 2,
+                           only='(test_updates|ClusterTest)',
                            **variables(cloud))
     impatient = {'DEFAULT': {'rpc_response_timeout': 10}}
     with services.provisioned() as options, running('outages', options,

@@ -43,6 +43,8 @@ Request Parameters
 
    - tenant_id: tenant_id
    - deployment_id: deployment_id_url
+   - deploy_status: deployment_signal_status
+   - deploy_status_reason: deployment_signal_status_reason
    - deploy_status_code: deployment_signal_code
    - deploy_stdout: deployment_signal_text
    - deploy_stderr: deployment_signal_text

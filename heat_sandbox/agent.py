@@ -5,9 +5,11 @@
 from collections import abc
 import json
 import pathlib
+import re
 import shlex
 import sys
 from typing import Any
+from urllib import parse
 
 from heat_sandbox import cloud as sandbox_cloud
 from heat_sandbox import configs
@@ -62,6 +64,20 @@ class Agent:
             raise settings.SandboxError(
                 f'The user data of {server_id} does not configure an agent.')
         return cls(cloud, server_id, metadata['os-collect-config'])
+
+    @classmethod
+    def of_poll_url(cls, cloud: sandbox_cloud.Cloud, url: str) -> 'Agent':
+        """Play a registered server of this cloud."""
+        ours = parse.urlsplit(cloud.session().get_endpoint(
+            service_type='orchestration'))
+        found = re.fullmatch(
+            re.escape(f'{ours.scheme}://{ours.netloc}')
+            + r'/v1/server_metadata/([0-9a-f-]{36})\?token=[\w.-]+', url)
+        if not found:
+            raise settings.SandboxError(
+                'That is not a poll URL of this sandbox.')
+        return cls(cloud, found[1], {'collectors': ['request'],
+                                     'request': {'metadata_url': url}})
 
     def start(self) -> None:
         """Start polling. A config that has run is not run again."""

@@ -56,7 +56,13 @@ def _status(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
 
 
 def _agent(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
-    server = agent.Agent.of_resource(cloud, args.stack, args.resource)
+    if args.poll_url and args.stack is None:
+        server = agent.Agent.of_poll_url(cloud, args.poll_url)
+    elif args.resource is not None and not args.poll_url:
+        server = agent.Agent.of_resource(cloud, args.stack, args.resource)
+    else:
+        raise settings.SandboxError(
+            'Give either a stack and a resource, or --poll-url.')
     if args.action == 'start':
         server.start()
         print(f'Server {server.server_id} is polling. Its log is '
@@ -116,8 +122,11 @@ def _parser() -> argparse.ArgumentParser:
                             description=summary).set_defaults(run=action)
     server = commands.choices['agent']
     server.add_argument('action', choices=('start', 'stop'))
-    server.add_argument('stack', help='a stack of the user "demo"')
-    server.add_argument('resource', help='the name of a server in it')
+    server.add_argument('stack', nargs='?', help='a stack of the user "demo"')
+    server.add_argument('resource', nargs='?',
+                        help='the name of a server in it')
+    server.add_argument('--poll-url', metavar='URL',
+                        help='the poll URL of a registered server')
     commands.choices['demo'].add_argument(
         'parts', nargs='*', type=_part, metavar='PART',
         help=f'any of {", ".join(demo.PARTS)} (default: all)')

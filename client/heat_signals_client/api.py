@@ -21,6 +21,9 @@ _SECONDS_TO_ANSWER = 120
 _RETRIES = 6
 # The most runs that Heat gives in one answer.
 _PAGE = 1000
+_NO_SERVERS = ('This cloud keeps no list of servers, so a server can be given '
+               'only by its ID. The list needs a Heat with the heat-signals '
+               'patches, signals.2 or later.')
 
 
 class Error(exceptions.CommandError):
@@ -119,6 +122,44 @@ class Heat:
                 raise
         raise Refused('This cloud keeps no history of runs. That needs a Heat '
                       'with the heat-signals patches, signals.2 or later.')
+
+    def servers(self, **filters: object) -> list[Json]:
+        try:
+            return list(self._call('GET', '/software_servers',
+                                   params=filters)['software_servers'])
+        except NotFound:
+            raise Refused(_NO_SERVERS) from None
+
+    def server(self, server_id: str) -> Json:
+        return self._server('GET', _path('software_servers', server_id))
+
+    def register_server(self, name: str, tags: list[str]) -> Json:
+        self.servers(limit=1)
+        return self._server('POST', '/software_servers', retries=0,
+                            json={'name': name, 'tags': tags})
+
+    def update_server(self, server_id: str, fields: Json) -> Json:
+        return self._server('PATCH', _path('software_servers', server_id),
+                            json=fields)
+
+    def replace_poll_url(self, server_id: str) -> Json:
+        return self._server('POST',
+                            _path('software_servers', server_id, 'poll_url'))
+
+    def delete_server(self, server_id: str) -> None:
+        with contextlib.suppress(NotFound):
+            self._call('DELETE', _path('software_servers', server_id))
+
+    def hold(self, server_id: str, reason: str | None) -> Json:
+        return self._server(
+            'PUT', _path('software_servers', server_id, 'hold'),
+            json={'reason': reason})
+
+    def release(self, server_id: str) -> None:
+        self._call('DELETE', _path('software_servers', server_id, 'hold'))
+
+    def _server(self, method: str, path: str, **options: Any) -> Json:
+        return dict(self._call(method, path, **options)['software_server'])
 
     def stack_id(self, name_or_id: str) -> str:
         """Identify a stack, which its runs may have outlived."""

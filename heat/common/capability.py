@@ -43,6 +43,11 @@ def prove(token: str) -> Proof:
             'token': _digest(token)}
 
 
+def digest_of(url: str) -> str:
+    """Return what to store in place of a URL that is never shown again."""
+    return prove(_token(url))['token']
+
+
 def is_for(url: object, kind: str, entity_id: str) -> bool:
     return isinstance(url, str) and f'/{kind}/{entity_id}?token=' in url
 

@@ -109,15 +109,28 @@ class Run(Base):
 
 
 class Server(Base):
-    """A server that Heat delivers to, through the metadata of a resource."""
+    """A server that Heat delivers to: a resource, or a registered machine."""
 
     __tablename__ = 'software_server'
+    __table_args__ = (
+        sqlalchemy.Index('ix_software_server_project', 'project_id'),)
 
     id: orm.Mapped[str] = _text(36, primary_key=True)
     # Any project can give a resource any physical ID, by adopting it.
     project_id: orm.Mapped[str] = _text(64, primary_key=True)
-    resource_id: orm.Mapped[int] = orm.mapped_column(index=True)
+    resource_id: orm.Mapped[int | None] = orm.mapped_column(index=True)
     name: orm.Mapped[str | None] = _text(255)
+    tags: orm.Mapped[list[str] | None] = orm.mapped_column(types.Json)
+
+    # With no resource to keep them, its poll URL's token and what that serves.
+    token_digest: orm.Mapped[str | None] = _text(64)
+    own_metadata: orm.Mapped[dict[str, Any] | None] = orm.mapped_column(
+        types.Json, deferred=True)
+
+    # A hold made through the API.
+    held_at: orm.Mapped[datetime.datetime | None]
+    hold_user_id: orm.Mapped[str | None] = _text(255)
+    hold_reason: orm.Mapped[str | None]
 
     # Counts the changes to its list of deployments.
     revision: orm.Mapped[int] = orm.mapped_column(default=0)

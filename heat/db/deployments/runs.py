@@ -117,6 +117,18 @@ def latest_on(cnxt: context.RequestContext, project_id: str,
 
 
 @db_api.context_manager.reader
+def served_by_last_poll(cnxt: context.RequestContext, project_id: str,
+                        server_ids: abc.Collection[str]) -> list[Run]:
+    """List the runs that servers have fetched, and not polled since."""
+    server = models.Server
+    return list(cnxt.session.scalars(sqlalchemy.select(Run).join(
+        server, (server.id == Run.server_id)
+        & (server.project_id == Run.project_id)
+    ).where(server.id.in_(server_ids), server.project_id == project_id,
+            server.last_poll_served, Run.served_at >= server.last_poll_at)))
+
+
+@db_api.context_manager.reader
 def overdue(cnxt: context.RequestContext, now: datetime.datetime,
             limit: int,
             started_since: datetime.datetime | None = None) -> list[Run]:
@@ -161,14 +173,14 @@ def history(cnxt: context.RequestContext, limit: int,
     query = _visible(cnxt).filter_by(**equal)
     if stack_id:
         query = query.filter((Run.root_stack_id == stack_id)
-                             | Run.stack_id.in_(_with_nested(cnxt, stack_id)))
+                             | Run.stack_id.in_(with_nested(cnxt, stack_id)))
     if since:
         query = query.filter(Run.started_at >= since)
     return list(utils.paginate_query(query, Run, limit, ['started_at', 'id'],
                                      after, 'desc'))
 
 
-def _with_nested(cnxt: context.RequestContext, stack_id: str) -> list[str]:
+def with_nested(cnxt: context.RequestContext, stack_id: str) -> list[str]:
     """List a nested stack and those under it. Runs name their root anyway."""
     stack = heat_models.Stack
     family = level = [stack_id]

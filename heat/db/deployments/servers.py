@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Queries of servers, each with the resource that it is delivered through."""
+"""Queries of servers, and of the resources that most of them are."""
 
 from collections import abc
 import dataclasses
@@ -8,6 +8,7 @@ import datetime
 from typing import Any
 
 import sqlalchemy
+from sqlalchemy import orm
 
 from heat.common import context
 from heat.common import crypt
@@ -15,6 +16,7 @@ from heat.db import api as db_api
 from heat.db.deployments import models
 from heat.db.deployments import resources
 from heat.db import models as heat_models
+from heat.db import resource_metadata
 
 _Server = models.Server
 _Resource, _Data = heat_models.Resource, heat_models.ResourceData
@@ -27,12 +29,16 @@ POLLED = 'user_id', 'poll_url'
 _IS_ITS_RESOURCE = ((_Resource.id == _Server.resource_id)
                     & (_Resource.physical_resource_id == _Server.id)
                     & (_Resource.action != 'DELETE'))
+IS_STACKLESS = _Server.resource_id.is_(None)
+# Each server that exists, with its resource if it has one.
+EXISTING = (sqlalchemy.select(_Server).outerjoin(_Resource, _IS_ITS_RESOURCE)
+            .where(IS_STACKLESS | _Resource.id.is_not(None)))
 
 
 @dataclasses.dataclass(frozen=True)
 class Server:
     row: models.Server
-    # It is a DeployedServer, so no other service knows whether it exists.
+    # It is registered or a DeployedServer, so no other service knows of it.
     is_known_to_heat_only: bool
     data_keys: frozenset[str]
 
@@ -43,22 +49,36 @@ class Server:
     @property
     def is_polled(self) -> bool:
         return not self.is_pushed and bool(
-            self.row.last_poll_at or self.data_keys.intersection(POLLED))
+            self.row.resource_id is None or self.row.last_poll_at
+            or self.data_keys.intersection(POLLED))
 
 
 @db_api.context_manager.reader
+def get_all(cnxt: context.RequestContext, project_id: str,
+            server_ids: abc.Collection[str]) -> list[Server]:
+    keys: dict[tuple[models.Server, str | None], set[str]] = {}
+    for row, uuid, key in cnxt.session.execute(
+            EXISTING.add_columns(_Resource.uuid, _Data.key)
+            .outerjoin(_Data, _Data.resource_id == _Resource.id).where(
+                _Server.id.in_(server_ids), _Server.project_id == project_id)):
+        keys.setdefault((row, uuid), set()).add(key)
+    return [Server(row, uuid in (row.id, None), frozenset(found))
+            for (row, uuid), found in keys.items()]
+
+
 def get(cnxt: context.RequestContext, project_id: str,
         server_id: str) -> Server | None:
-    found = cnxt.session.execute(
-        sqlalchemy.select(_Server, _Resource.uuid, _Data.key)
-        .join(_Resource, _IS_ITS_RESOURCE)
-        .outerjoin(_Data, _Data.resource_id == _Resource.id)
-        .where(_Server.id == server_id, _Server.project_id == project_id)
-    ).all()
-    if not found:
-        return None
-    return Server(found[0].Server, found[0].uuid == server_id,
-                  frozenset(each.key for each in found))
+    return next(iter(get_all(cnxt, project_id, [server_id])), None)
+
+
+@db_api.context_manager.reader
+def with_token(cnxt: context.RequestContext, server_id: str,
+               token_digest: str) -> models.Server | None:
+    """Return a server that has no stack, with its metadata."""
+    row: models.Server | None = cnxt.session.scalar(
+        sqlalchemy.select(_Server).options(orm.undefer(_Server.own_metadata))
+        .filter_by(id=server_id, token_digest=token_digest, resource_id=None))
+    return row
 
 
 def find(cnxt: context.RequestContext, project_id: str,
@@ -73,7 +93,7 @@ def find(cnxt: context.RequestContext, project_id: str,
 
 
 def register(cnxt: context.RequestContext, project_id: str, server_id: str,
-             resource_id: int, **values: object) -> None:
+             resource_id: int | None, **values: object) -> None:
     resources.merge(cnxt, _Server(id=server_id, project_id=project_id,
                                   resource_id=resource_id, **values))
 
@@ -85,6 +105,33 @@ def update(cnxt: context.RequestContext, server: models.Server,
         sqlalchemy.update(_Server).values(values).filter_by(
             id=server.id, project_id=server.project_id, **only_if),
         execution_options={'synchronize_session': False}).rowcount)
+
+
+def lock(cnxt: context.RequestContext, server: models.Server) -> None:
+    """Keep others from writing its metadata until this transaction ends."""
+    if server.resource_id is None:
+        update(cnxt, server, {'revision': _Server.revision})
+    else:
+        resource_metadata.lock(cnxt, server.resource_id)
+
+
+@db_api.context_manager.reader
+def metadata(cnxt: context.RequestContext,
+             server: models.Server) -> dict[str, Any]:
+    if server.resource_id is not None:
+        return resource_metadata.get(cnxt, server.resource_id) or {}
+    return cnxt.session.scalar(
+        sqlalchemy.select(_Server.own_metadata).filter_by(
+            id=server.id, project_id=server.project_id)) or {}
+
+
+def write_metadata(cnxt: context.RequestContext, server: models.Server,
+                   value: dict[str, Any]) -> None:
+    """Write under lock()."""
+    if server.resource_id is None:
+        update(cnxt, server, {'own_metadata': value})
+    else:
+        resource_metadata.write(cnxt, server.resource_id, value)
 
 
 @db_api.context_manager.reader
@@ -103,6 +150,7 @@ def delete(cnxt: context.RequestContext, server: models.Server) -> None:
 @db_api.context_manager.reader
 def orphans(cnxt: context.RequestContext) -> list[models.Server]:
     return list(cnxt.session.scalars(sqlalchemy.select(_Server).where(
+        ~IS_STACKLESS,
         ~sqlalchemy.exists().where(_Resource.id == _Server.resource_id,
                                    resources.UNDELETED))))
 
@@ -127,18 +175,20 @@ def to_push(cnxt: context.RequestContext, now: datetime.datetime,
 
 
 @db_api.context_manager.reader
-def property_values(cnxt: context.RequestContext,
-                    server_ids: abc.Collection[str],
-                    name: str) -> dict[str, object]:
-    """Map the caller's servers to one of their stored properties."""
+def with_property(cnxt: context.RequestContext, project_id: str | None,
+                  server_ids: abc.Collection[str],
+                  name: str) -> list[tuple[models.Server, object]]:
+    """Pair servers with a stored property, which may be None."""
     stored = heat_models.ResourcePropertiesData
-    query = (sqlalchemy.select(_Server.id, stored.data, stored.encrypted)
-             .join(_Resource, _IS_ITS_RESOURCE)
-             .join(stored, stored.id == _Resource.rsrc_prop_data_id)
+    query = (EXISTING.add_columns(stored.data, stored.encrypted)
+             .outerjoin(stored, stored.id == _Resource.rsrc_prop_data_id)
              .where(_Server.id.in_(server_ids)))
-    if not cnxt.is_admin:
-        query = query.where(_Server.project_id == cnxt.project_id)
-    return {server_id: (crypt.decrypted_dict({name: data[name]})
-                        if encrypted else data)[name]
-            for server_id, data, encrypted in cnxt.session.execute(query)
-            if name in (data or ())}
+    if project_id:
+        query = query.where(_Server.project_id == project_id)
+    found = []
+    for row, data, encrypted in cnxt.session.execute(query):
+        value = (data or {}).get(name)
+        if encrypted and value is not None:
+            value = crypt.decrypted_dict({name: value})[name]
+        found.append((row, value))
+    return found

@@ -23,7 +23,6 @@ from heat.db import api as db_api
 from heat.db.deployments import models
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
-from heat.db import resource_metadata
 from heat.engine.deployments import limits
 from heat.engine.deployments import outcome
 from heat.engine.deployments import publish
@@ -187,7 +186,7 @@ def begin(cnxt: context.RequestContext,
     with db_api.context_manager.writer.using(cnxt) as session:
         if server:
             # Before any read, or MySQL would go on reading what came before.
-            resource_metadata.lock(cnxt, server.row.resource_id)
+            db_servers.lock(cnxt, server.row)
         change = Change(cnxt, session, server)
         yield change
     change.announce()

@@ -187,7 +187,7 @@ class Driver:
         if step.action is None:
             self._settle(action, record)
         elif step.do is Do.SKIP:
-            self._skip(action, Code.HELD, _('%s is set') % holds.PROPERTY)
+            self._skip(action, Code.HELD, self._why_held())
         elif action == plan.DELETE and self._would_undo(_has_failed(record)):
             self._skip(action, Code.WOULD_UNDO,
                        _('it would undo a later run on that server'))
@@ -269,10 +269,12 @@ class Driver:
                       baseline)
         warning = (_(' The server goes without it until then.')
                    if owed == plan.CREATE else '')
+        release = (_('it is released') if self._is_held_by_api()
+                   else _('%s is unset') % holds.PROPERTY)
         self._rsrc.note(_(
-            '%(action)s run on server %(server)s deferred until %(property)s '
-            'is unset.%(warning)s') % {
-                'action': owed, 'property': holds.PROPERTY,
+            '%(action)s run on server %(server)s deferred until %(release)s.'
+            '%(warning)s') % {
+                'action': owed, 'release': release,
                 'server': self._target.server_id, 'warning': warning})
 
     def _skip(self, action: str, code: Code, why: str) -> None:
@@ -345,18 +347,40 @@ class Driver:
             raise exception.Error(_('Deployment to server failed: %s')
                                   % explain.failure(record))
         if row.status != 'COMPLETE':
-            return False
+            return self._is_held_by_api() and self._go_on_without(wait)
         if wait.run_action == plan.RESUME != wait.action:
-            definition = self._rsrc.t.freeze(
-                properties=self._rsrc.properties.data)
-            if following := self.begin(wait.action, wait.changed, definition):
-                wait.run_action = following.run_action
-                return False
+            return self._plan_again(wait)
         return True
+
+    def _plan_again(self, wait: Wait) -> bool:
+        """Take an action's next step, and tell whether it was the last."""
+        definition = self._rsrc.t.freeze(properties=self._rsrc.properties.data)
+        if following := self.begin(wait.action, wait.changed, definition):
+            wait.run_action = following.run_action
+        return following is None
+
+    def _is_held_by_api(self) -> bool:
+        server_id = self._target.server_id
+        return holds.BY_API in holds.held_by(
+            self._cnxt, [server_id], self._target.project_id
+        ).get(server_id, ())
+
+    def _go_on_without(self, wait: Wait) -> bool:
+        """Stop waiting for a server that has been held meanwhile."""
+        if wait.run_action not in plan.LASTING:
+            service.cancel(self._cnxt, self._id, Code.HELD,
+                           f'{service.CANCELLED} Its server was held.')
+            self._note_skipped(wait.run_action, self._why_held())
+        return wait.action not in plan.LASTING or self._plan_again(wait)
+
+    def _why_held(self) -> str:
+        if self._is_held_by_api():
+            return str(_('its server is held'))
+        return str(_('%s is set') % holds.PROPERTY)
 
     def _gives_up_delete(self) -> bool:
         if self.is_held(self._rsrc.properties, plan.DELETE):
-            self._note_skipped(plan.DELETE, _('%s is set') % holds.PROPERTY)
+            self._note_skipped(plan.DELETE, self._why_held())
             return True
         server = db_servers.get(self._cnxt, self._target.project_id,
                                 self._target.server_id)

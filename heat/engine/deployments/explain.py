@@ -51,7 +51,7 @@ def first_reason(run: models.Run, server: db_servers.Server | None) -> str:
         return str(_(
             'Heat has no way to deliver this to server %s, which is not a '
             'server with a software config transport in any stack of this '
-            'project. Register it as an OS::Heat::DeployedServer.')
+            'project. Register it, or make it an OS::Heat::DeployedServer.')
             % run.server_id)
     return run.reason or str(_('Deploy data available'))
 

@@ -18,7 +18,6 @@ from heat.db import api as db_api
 from heat.db.deployments import models
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
-from heat.db import resource_metadata
 from heat.engine import api
 from heat.engine.deployments import derive
 from heat.engine.deployments import states
@@ -55,14 +54,13 @@ def write(cnxt: context.RequestContext, server: db_servers.Server,
           may_grow: bool) -> None:
     """Store the list, in a transaction that has locked the server's row."""
     row = server.row
-    metadata = resource_metadata.get(cnxt, row.resource_id) or {}
+    metadata = db_servers.metadata(cnxt, row)
     listed = entries(cnxt, row.project_id, row.id)
     limit = cfg.CONF.max_deployment_bytes_per_server
     if not may_grow and (size := len(json.dumps(listed))) > limit:
         if size > len(json.dumps(metadata.get('deployments'))):
             raise exception.ServerListTooLarge(server=row.id, limit=limit)
-    resource_metadata.write(cnxt, row.resource_id,
-                            {**metadata, 'deployments': listed})
+    db_servers.write_metadata(cnxt, row, {**metadata, 'deployments': listed})
     db_servers.update(cnxt, row, {
         'revision': models.Server.revision + 1, 'has_news': True,
         'push_at': (timeutils.utcnow() + PUSH_RETRY if server.is_pushed

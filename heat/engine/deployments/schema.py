@@ -59,7 +59,7 @@ ATTRIBUTES = {
         _('The action that the server has missed and is still owed, or null.'),
         attributes.Schema.STRING),
     HELD: _attribute(
-        _('Whether no_new_deployments is set here or on the server.'),
+        _('Whether no_new_deployments is set here, or the server is held.'),
         attributes.Schema.BOOLEAN),
     SERVER_ID: _attribute(
         _('The ID of the server, which is known before anything has run.'),

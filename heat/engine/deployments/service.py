@@ -20,7 +20,6 @@ from heat.db import api as db_api
 from heat.db.deployments import models
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
-from heat.db import resource_metadata
 from heat.engine.deployments import change as changes
 from heat.engine.deployments import derive
 from heat.engine.deployments import explain
@@ -132,7 +131,7 @@ def start(cnxt: Context, target: Target, request: Request) -> models.Run:
     _check_limits(server, request.limits)
     config = request.config
     with changes.begin(cnxt, server) as change:
-        holds.refuse_if_held(cnxt, target.server_id)
+        holds.refuse_if_held(cnxt, target.project_id, target.server_id)
         found = change.record(target.deployment_id)
         if found.latest and found.latest.config_id == config.id:
             return found.latest  # the answer to the first commit was lost
@@ -283,7 +282,7 @@ def serve(cnxt: Context, server: db_servers.Server,
             **poll, 'last_poll_at': change.now, 'last_poll_served': has_served,
             # A poll that has to be counted comes here as if it had news.
             'has_news': any(map(run_limits.counts_polls, runs))})
-        return resource_metadata.get(cnxt, row.resource_id) or {}
+        return db_servers.metadata(cnxt, row)
 
 
 def _count_serving(change: changes.Change, run: models.Run) -> None:
@@ -458,7 +457,7 @@ def create_plain(cnxt: Context, values: dict[str, Any]) -> None:
     target = Target(values['tenant'], values['id'], values['server_id'])
     server = db_servers.find(cnxt, target.project_id, target.server_id)
     with changes.begin(cnxt, server) as change:
-        holds.refuse_if_held(cnxt, target.server_id)
+        holds.refuse_if_held(cnxt, target.project_id, target.server_id)
         if db_runs.record(cnxt, target.deployment_id).deployment:
             return  # the answer to the first commit was lost
         found = db_runs.Record(db_api.software_deployment_create(cnxt, values))
@@ -484,7 +483,7 @@ def update_plain(cnxt: Context, deployment_id: str,
         if is_switched or (last.state in states.FINAL
                            and status != states.status_of(last.state)):
             if is_switched or status == 'IN_PROGRESS':
-                holds.refuse_if_held(cnxt, row.server_id)
+                holds.refuse_if_held(cnxt, last.project_id, row.server_id)
             run = _new_run(change, Target.of_run(last),
                            values.get('action', row.action))
             run.is_standalone = last.is_standalone

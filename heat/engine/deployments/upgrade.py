@@ -140,9 +140,9 @@ def last_poll_at(cnxt: context.RequestContext,
     return _time(_data(cnxt, resource_id, _POLLS).get('last_at'))
 
 
-def _data(cnxt: context.RequestContext, resource_id: int,
+def _data(cnxt: context.RequestContext, resource_id: int | None,
           key: str) -> dict[str, Any]:
-    found = db_resources.with_data(cnxt, key, resource_id)
+    found = resource_id and db_resources.with_data(cnxt, key, resource_id)
     return dict(json.loads(found[0].value)) if found else {}
 
 

@@ -2,8 +2,8 @@
 
 """Which servers are held: no new deployment is published to them.
 
-A hold is read from the server's stored properties, so it takes effect and
-rolls back with them.
+A hold is either made through the API, or read from the server's stored
+properties, so that it takes effect and rolls back with them.
 """
 
 from collections import abc
@@ -18,6 +18,8 @@ from heat.engine import properties
 from heat.engine import support
 
 PROPERTY = 'no_new_deployments'
+# What can hold a server.
+BY_API, BY_PROPERTY = 'api', 'property'
 SUPPORT = support.SupportStatus(version='28.0.0')
 
 
@@ -37,15 +39,29 @@ class Previewed(dict[str, bool]):
     """The holds that the update being previewed would leave."""
 
 
-def held_servers(cnxt: context.RequestContext,
-                 server_ids: abc.Iterable[object]) -> set[str]:
+def held_by(cnxt: context.RequestContext, server_ids: abc.Iterable[object],
+            project_id: str | None = None) -> dict[str, list[str]]:
+    """Map the servers that are held, by default the caller's, to what by."""
+    project_id = project_id or (None if cnxt.is_admin else cnxt.project_id)
     known = {server for server in server_ids if isinstance(server, str)}
-    values = {**db_servers.property_values(cnxt, known, PROPERTY),
-              **cnxt.cache(Previewed)}
-    return {server for server in known
-            if strutils.bool_from_string(values.get(server))}
+    previewed = cnxt.cache(Previewed)
+    found: dict[str, list[str]] = {}
+    for row, value in db_servers.with_property(cnxt, project_id, known,
+                                               PROPERTY):
+        if row.held_at:
+            found.setdefault(row.id, []).append(BY_API)
+        if strutils.bool_from_string(previewed.get(row.id, value)):
+            found.setdefault(row.id, []).append(BY_PROPERTY)
+    return found
 
 
-def refuse_if_held(cnxt: context.RequestContext, server_id: str) -> None:
-    if held_servers(cnxt, [server_id]):
+def held_servers(cnxt: context.RequestContext,
+                 server_ids: abc.Iterable[object],
+                 project_id: str | None = None) -> set[str]:
+    return set(held_by(cnxt, server_ids, project_id))
+
+
+def refuse_if_held(cnxt: context.RequestContext, project_id: str,
+                   server_id: str) -> None:
+    if held_servers(cnxt, [server_id], project_id):
         raise exception.ServerHeld(server=server_id, property=PROPERTY)

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Describing a project's servers, in a fixed few queries for each page."""
+
+from collections import abc
+import datetime
+from typing import Any
+
+from heat.common import context
+from heat.common import exception
+from heat.common.i18n import _
+from heat.common import timeutils
+from heat.db.deployments import inventory as db_inventory
+from heat.db.deployments import models
+from heat.db.deployments import runs as db_runs
+from heat.db.deployments import servers as db_servers
+from heat.engine.deployments import plan
+from heat.engine.deployments import states
+from heat.engine.guests import holds
+from heat.engine.guests import polls
+from heat.engine.guests import reachability
+
+Context = context.RequestContext
+Json = dict[str, Any]
+
+# How many servers are read at once for a filter that SQL cannot apply.
+_SCANNED = 1000
+# The resource data that gives each transport away.
+_TRANSPORTS = {db_servers.SWIFT_URL: 'POLL_TEMP_URL',
+               db_servers.ZAQAR_QUEUE: 'ZAQAR_MESSAGE',
+               polls.URL_KEY: 'POLL_URL', 'access_key': 'POLL_SERVER_CFN',
+               'password': 'POLL_SERVER_HEAT'}
+
+
+def find(cnxt: Context, server_id: str) -> db_inventory.Row:
+    for row in db_inventory.page(cnxt, 1, id=server_id):
+        return row
+    raise exception.NotFound(_('Server with id %s not found') % server_id)
+
+
+def show(cnxt: Context, server_id: str) -> Json:
+    return _describe(cnxt, [find(cnxt, server_id)])[0]
+
+
+def index(cnxt: Context, limit: int, marker: str | None = None,
+          stack_id: str | None = None, tags: abc.Collection[str] = (),
+          **wanted: Any) -> list[Json]:
+    """List the servers that have all the tags, and the fields as wanted."""
+    try:
+        after = find(cnxt, marker).Server if marker else None
+    except exception.NotFound:
+        raise exception.Invalid(
+            reason=_('"marker" is not the ID of a server.')) from None
+    size = _SCANNED if tags or wanted else limit
+    named = {'name': wanted['name']} if 'name' in wanted else {}
+    found: list[Json] = []
+    while len(found) < limit:
+        rows = db_inventory.page(cnxt, size, after, stack_id, **named)
+        tagged = [row for row in rows
+                  if set(tags).issubset(row.Server.tags or ())]
+        found += [server for server in _describe(cnxt, tagged)
+                  if all(server[field] == wanted[field] for field in wanted)]
+        if len(rows) < size:
+            break
+        after = rows[-1].Server
+    return found[:limit]
+
+
+def _describe(cnxt: Context, rows: list[db_inventory.Row]) -> list[Json]:
+    if not rows:
+        return []
+    ids = [row.Server.id for row in rows]
+    stacks = db_inventory.stacks(cnxt, {
+        row.root_stack_id or row.stack_id for row in rows if row.stack_id})
+    transports = _transports(cnxt, [row.Server for row in rows])
+    held_by = holds.held_by(cnxt, ids, cnxt.project_id)
+    reach = reachability.of(cnxt, cnxt.project_id, ids)
+    owed = _owed(cnxt, ids)
+
+    def describe(row: db_inventory.Row) -> Json:
+        server = row.Server
+        root = stacks.get(row.root_stack_id or row.stack_id)
+        return {
+            'id': server.id, 'name': server.name,
+            'stack_id': root and root.id, 'stack_name': root and root.name,
+            'resource_path': _path(row, stacks), 'tags': server.tags or [],
+            'transport': transports.get(server.id),
+            'last_poll_at': _time(server.last_poll_at),
+            'reachability': str(reach[server.id]),
+            'held': server.id in held_by,
+            'held_by': held_by.get(server.id, []),
+            'hold_reason': server.hold_reason,
+            'held_at': _time(server.held_at),
+            'hold_user_id': server.hold_user_id,
+            'behind': server.id in owed,
+            'behind_because': owed.get(server.id, [])}
+    return [describe(row) for row in rows]
+
+
+def _time(moment: datetime.datetime | None) -> str | None:
+    return timeutils.isotime(moment) if moment else None
+
+
+def _path(row: db_inventory.Row,
+          stacks: abc.Mapping[str, db_inventory.Row]) -> str | None:
+    path: str | None = row.resource_name
+    stack = stacks.get(row.stack_id)
+    while stack and stack.owner_id:
+        if not stack.backup:
+            path = f'{stack.parent_resource_name}/{path}'
+        stack = stacks.get(stack.owner_id)
+    return path
+
+
+def _transports(cnxt: Context,
+                servers: list[models.Server]) -> dict[str, object]:
+    """Name each transport: the default may have changed since it applied."""
+    keys = db_inventory.data_keys(cnxt, [
+        server.resource_id for server in servers if server.resource_id])
+
+    def set_up(server: models.Server) -> str | None:
+        if server.resource_id is None:
+            return 'POLL_URL'
+        return next((_TRANSPORTS[key]
+                     for key in keys.get(server.resource_id, ())
+                     if key in _TRANSPORTS), None)
+    return {server.id: stated or set_up(server) for server, stated
+            in db_servers.with_property(cnxt, cnxt.project_id,
+                                        [server.id for server in servers],
+                                        'software_config_transport')}
+
+
+def _owed(cnxt: Context, server_ids: list[str]) -> dict[str, list[Json]]:
+    owed: dict[str, list[Json]] = {}
+    for (server_id, deployment_id), record in db_inventory.records(
+            cnxt, server_ids).items():
+        if missed := _missed(record):
+            owed.setdefault(server_id, []).append(
+                {'deployment_id': deployment_id, **missed})
+    return owed
+
+
+def _missed(record: db_runs.Record) -> Json | None:
+    deferred, attempt = record.deferred, record.last_attempt
+    if attempt and attempt.code == states.Code.NOT_NEEDED and not deferred:
+        return None
+    # Only its template knows which actions a deployment skips.
+    action = plan.behind(plan.History(None, attempt, deferred), plan.LASTING)
+    return action and {
+        'action': action, 'code': deferred.code if deferred else attempt.state}

@@ -1,0 +1,252 @@
+# SPDX-License-Identifier: Apache-2.0
+
+import uuid
+
+from heat_integrationtests.functional.deployments import base
+from heat_integrationtests.functional.deployments import guest
+from heat_integrationtests.functional.deployments import stacks
+
+SERVERS = '/software_servers'
+
+
+class InventoryTest(stacks.StacksTest):
+    def require_feature(self):
+        if self.api.get(SERVERS, params={'limit': 1}).status_code == 404:
+            self.lacks('Heat lists no servers.')
+
+    def with_url(self, response):
+        found = self.expect(200, response).json()['software_server']
+        return guest.Guest(found['id'], {
+            'collectors': ['request'],
+            'request': {'metadata_url': found['poll_url']}}, self.verify_cert)
+
+    def register(self, name='machine', **fields):
+        host = self.with_url(self.api.post(SERVERS,
+                                           json={'name': name, **fields}))
+        self.addCleanup(self.api.delete, f'{SERVERS}/{host.id}')
+        return host
+
+    def shown(self, host, *fields):
+        found = self.expect(200, self.api.get(f'{SERVERS}/{host.id}'))
+        return tuple(found.json()['software_server'][name] for name in fields)
+
+    def listed(self, field='id', **filters):
+        found = self.expect(200, self.api.get(SERVERS, params=filters))
+        return [server[field] for server in found.json()['software_servers']]
+
+    def hold(self, host, **fields):
+        self.expect(200, self.api.put(f'{SERVERS}/{host.id}/hold',
+                                      json=fields or None))
+
+    def release(self, host):
+        self.expect(204, self.api.delete(f'{SERVERS}/{host.id}/hold'))
+
+    def missed(self, host):
+        because, = self.shown(host, 'behind_because')
+        return [(each['action'], each['code']) for each in because]
+
+    def on(self, host, version=1, **properties):
+        """Return a template that names a server by its ID."""
+        body = self.body(version, **properties)
+        del body['resources']['server']
+        body['resources']['run']['properties']['server'] = host.id
+        return body
+
+
+class RegisteredTest(InventoryTest):
+    def run_on(self, host):
+        return self.new_deployment(server_id=host.id,
+                                   signal_transport='URL_SIGNAL')
+
+    def test_from_registration_to_deletion(self):
+        host = self.register('web 1', tags=['web', 'é', 'web'])
+        self.assertEqual(
+            ('web 1', ['web', 'é'], None, 'POLL_URL', 'NEVER_POLLED'),
+            self.shown(host, 'name', 'tags', 'stack_id', 'transport',
+                       'reachability'))
+        self.assertNotIn('token', self.api.get(f'{SERVERS}/{host.id}').text)
+        self.assertEqual([], host.runs())
+        self.assertEqual(('ONLINE',), self.shown(host, 'reachability'))
+
+        path = self.run_on(host)
+        run = self.next_run(host)
+        self.assertEqual(('BUSY',), self.shown(host, 'reachability'))
+        self.expect(200, run.signal())
+        self.assertEqual('COMPLETE', self.deployment(path)['status'])
+        self.assertEqual(('ONLINE',), self.shown(host, 'reachability'))
+
+        renewed = self.with_url(self.api.post(f'{SERVERS}/{host.id}/poll_url'))
+        self.expect(404, host.poll())
+        self.assertEqual([run.id], [each.id for each in renewed.runs()])
+
+        self.run_on(host)
+        self.expect(204, self.api.delete(f'{SERVERS}/{host.id}'))
+        self.expect(404, renewed.poll())
+        self.expect(404, self.api.get(f'{SERVERS}/{host.id}'))
+        self.assertEqual(
+            [('web 1', 'SERVER_DELETED'), ('web 1', 'SIGNAL')],
+            [(each['server_name'], each['code'])
+             for each in self.history(server_id=host.id)])
+
+    def test_filters_and_pages(self):
+        ours = uuid.uuid4().hex
+        b, a, c = (self.register(f'{ours}-{name}', tags=[ours, *more])
+                   for name, more in (('b', ['db']), ('a', []), ('c', ['DB'])))
+        c.runs()
+        self.hold(a)
+        self.expect(200, self.api.patch(f'{SERVERS}/{a.id}',
+                                        json={'tags': [ours, 'db']}))
+        for filters, expected in (
+                ({}, [a, b, c]), ({'limit': 2}, [a, b]),
+                ({'marker': a.id, 'limit': 1}, [b]), ({'marker': c.id}, []),
+                ({'tag': [ours, 'db']}, [a, b]), ({'name': f'{ours}-b'}, [b]),
+                ({'name': f'{ours}-B'}, []), ({'held': True}, [a]),
+                ({'held': False, 'limit': 1}, [b]), ({'behind': True}, []),
+                ({'reachability': 'ONLINE'}, [c])):
+            self.assertEqual([host.id for host in expected],
+                             self.listed(**{'tag': ours, **filters}), filters)
+
+    def test_who_may(self):
+        host = self.register()
+        one = f'{SERVERS}/{host.id}'
+        writes = (('PATCH', one), ('PUT', f'{one}/hold'), ('DELETE', one),
+                  ('DELETE', f'{one}/hold'), ('POST', f'{one}/poll_url'))
+        reader = self.neighbour('reader', self.api.get_project_id())
+        own_user = self.new_server(
+            software_config_transport='POLL_SERVER_HEAT').api
+        stranger = self.neighbour()
+        for api, status, requests in (
+                (stranger, 404, (('GET', one), *writes)),
+                (reader, 200, (('GET', one), ('GET', SERVERS))),
+                (reader, 403, (('POST', SERVERS), *writes)),
+                (own_user, 403, (('GET', one), ('GET', SERVERS),
+                                 ('POST', SERVERS), *writes))):
+            for method, path in requests:
+                body = {'tags': ['x']} if method == 'PATCH' else None
+                self.expect(status, api.request(path, method, json=body))
+        self.assertEqual({'software_servers': []},
+                         stranger.get(SERVERS).json())
+        self.new_deployment(stranger, server_id=host.id,
+                            signal_transport='URL_SIGNAL')
+        self.assertEqual([], host.runs())
+
+
+class OfStackTest(InventoryTest):
+    def test_a_new_poll_url_changes_nothing_else(self):
+        body = self.body(extra={
+            'server': base.server(software_config_transport='POLL_URL'),
+            'other': base.server(software_config_transport='POLL_SERVER_CFN')})
+        stack, host = self.created(body)
+        self.assertEqual(
+            {'POLL_URL', 'POLL_SERVER_CFN'},
+            set(self.listed('transport', stack_id=stack.split('/')[3])))
+        self.assertEqual((*stack.split('/')[2:], 'server'), self.shown(
+            host, 'stack_name', 'stack_id', 'resource_path'))
+        self.expect(400, self.api.delete(f'{SERVERS}/{host.id}'))
+        self.expect(400, self.api.post(
+            f'{SERVERS}/{self.guest(stack, "other").id}/poll_url'))
+
+        renewed = self.with_url(self.api.post(f'{SERVERS}/{host.id}/poll_url'))
+        self.update(stack, body)
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.expect(404, host.poll())
+        self.assertNothingNew(renewed)
+        now = self.guest(stack)
+        self.assertEqual((host.id, renewed.settings), (now.id, now.settings))
+        self.assertEqual(renewed.settings,
+                         renewed.metadata()['os-collect-config']['request'])
+
+
+class ApiHoldTest(InventoryTest):
+    def test_each_wait_ends_at_once(self):
+        host = self.register()
+        actions = [*stacks.ALL, 'SUSPEND']
+        stack = self.create(self.on(host, actions=actions))
+        self.take(host, 'CREATE', 1)
+        self.hold(host, reason='disk swap')
+        self.settle(stack, 'CREATE_COMPLETE')
+        self.assertEqual(
+            (['api'], 'disk swap', self.api.get_user_id(), True),
+            self.shown(host, 'held_by', 'hold_reason', 'hold_user_id',
+                       'behind'))
+        self.assertEqual([('CREATE', 'HELD')], self.missed(host))
+        self.expect(409, self.api.post('/software_deployments', json={
+            'server_id': host.id, 'config_id': self.new_config()}))
+
+        self.release(host)
+        self.assertEqual((False, None, None),
+                         self.shown(host, 'held', 'held_at', 'hold_reason'))
+        self.assertNothingNew(host)
+        self.update(stack, self.on(host, actions=actions))
+        self.answer(host, 'CREATE', 1)
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertEqual([], self.missed(host))
+
+        self.act(stack, 'suspend')
+        self.take(host, 'SUSPEND', 1)
+        self.hold(host)
+        self.settle(stack, 'SUSPEND_COMPLETE')
+        self.release(host)
+        self.delete(stack)
+        self.take(host, 'DELETE', 1)
+        self.hold(host)
+        self.settle(stack, 'DELETE_COMPLETE')
+
+    def test_a_late_result_leaves_nothing_owed(self):
+        stack, host = self.created()
+        self.update(stack, self.body(2))
+        run = self.take(host, 'UPDATE', 2)
+        self.hold(host)
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertEqual([('UPDATE', 'HELD')], self.missed(host))
+        self.expect(200, run.signal())
+        self.assertEqual([], self.missed(host))
+
+        self.update(stack, self.body(2, {
+            'server': base.server(no_new_deployments=True)}))
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertEqual((['api', 'property'],), self.shown(host, 'held_by'))
+        self.release(host)
+        self.assertEqual((True, ['property']),
+                         self.shown(host, 'held', 'held_by'))
+        self.update(stack, self.body(2))
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertNothingNew(host)
+
+    def test_a_group_in_batches(self):
+        hosts = a, b, c = [self.register(name) for name in 'abc']
+
+        def body(version):
+            group = stacks.group(version, [], signal_transport=self.transport)
+            group['properties']['servers'] = dict(
+                zip('abc', (host.id for host in hosts)))
+            group['update_policy'] = {'rolling_update': {'max_batch_size': 1}}
+            return base.template(config=stacks.config(), run=group)
+
+        def waited_for():
+            known = {run.id for run in self.answered}
+            return [host for host in hosts
+                    if any(run.id not in known for run in host.runs())]
+
+        stack = self.create(body(1))
+        self.answer_all(stack, 'CREATE_COMPLETE', *hosts)
+        self.update(stack, body(2))
+        dead = []
+        for _ in range(2):
+            host, = self.until(waited_for)
+            self.take(host, 'UPDATE', 2)
+            self.hold(host)
+            dead.append(host)
+        host, = self.until(waited_for)
+        self.answer(host, 'UPDATE', 2)
+        self.settle(stack, 'UPDATE_COMPLETE')
+
+        for host in dead:
+            self.release(host)
+        self.update(stack, body(2))
+        for _ in dead:
+            self.until(waited_for)
+            host, = waited_for()
+            self.answer(host, 'UPDATE', 2)
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertEqual([[]] * 3, [self.missed(host) for host in (a, b, c)])

@@ -23,6 +23,9 @@ if typing.TYPE_CHECKING:  # it imports this module
 
 LOG = logging.getLogger(__name__)
 
+# The key of the resource data in which a resource says what it waits for.
+STANDING = unfinished.STANDING
+
 _MOST_OF_A_KIND = 3
 _LONGEST_STANDING, _LONGEST_REASON = 600, 8000
 _STOPPED = (states.Code.STACK_TIMEOUT, states.Code.STACK_STOPPED)

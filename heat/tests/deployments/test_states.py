@@ -41,7 +41,8 @@ class StatesTest(common.HeatTestCase):
 
     def test_only_a_late_result_changes_a_run_that_has_ended(self):
         self.assertEqual(
-            {(old, new, 'LATE_SIGNAL') for old in ('TIMED_OUT', 'CANCELLED')
+            {(old, new, 'LATE_SIGNAL')
+             for old in ('TIMED_OUT', 'LOST', 'CANCELLED')
              for new in ('SUCCEEDED', 'FAILED')},
             {(old, new, code) for old in FINAL for new in State
              for code in Code if allows(old, new, code)})

@@ -14,7 +14,7 @@ _DEPLOYMENTS = 'heat.engine.deployments'
 PURE = tuple(f'{_DEPLOYMENTS}.{name}' for name in (
     'derive', 'diagnosis', 'outcome', 'plan', 'rollout_policy', 'states'))
 # Only these may begin a transaction on runs.
-WRITERS = (f'{_DEPLOYMENTS}.service',)
+WRITERS = (f'{_DEPLOYMENTS}.service', 'heat.engine.servers.management')
 _BEGIN = f'{_DEPLOYMENTS}.change.begin'
 # What each package must not use.
 FORBIDDEN = {
@@ -59,7 +59,7 @@ def _objection(module: str, name: str, ours: abc.Container[str]) -> str | None:
     if module in PURE and not _within(name, 'heat.common', *PURE):
         return 'a pure module uses only heat.common and other pure modules'
     if name == _BEGIN and module not in WRITERS:
-        return 'only the service writes runs'
+        return 'only the modules in WRITERS change runs'
     if owner in ours and last.startswith('_') and not last.endswith('__'):
         return 'that name is private'
     for package, forbidden in FORBIDDEN.items():

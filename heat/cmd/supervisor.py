@@ -19,7 +19,9 @@ from heat.db import recoveries
 from heat.engine.deployments import states
 
 
-def add_parser(subparsers: argparse._SubParsersAction) -> None:
+def add_parser(
+        subparsers: 'argparse._SubParsersAction[argparse.ArgumentParser]'
+) -> None:
     parser = subparsers.add_parser('supervisor')
     parser.set_defaults(func=lambda: show(cfg.CONF.command.limit))
     parser.add_argument('--limit', type=positive_number, default=20,

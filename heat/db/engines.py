@@ -3,6 +3,7 @@
 """Which engine workers are alive, and when Heat as a whole was last down."""
 
 import datetime
+import typing
 
 from oslo_utils import timeutils
 import sqlalchemy
@@ -15,6 +16,14 @@ RUNNING, STOPPED, DISMISSED = 'RUNNING', 'STOPPED', 'DISMISSED'
 
 _Engine = models.Engine
 _KEPT = datetime.timedelta(days=7)
+
+
+class Times(typing.NamedTuple):
+    """The latest of each time, among all engines."""
+
+    reachable_at: datetime.datetime | None
+    back_at: datetime.datetime | None
+    dismissed_at: datetime.datetime | None
 
 
 @db_api.context_manager.writer
@@ -65,13 +74,10 @@ def set_reachable(cnxt: context.RequestContext, engine_id: str,
 
 
 @db_api.context_manager.reader
-def latest_times(cnxt: context.RequestContext) -> sqlalchemy.Row:
-    """Return the latest `reachable_at`, `back_at` and `dismissed_at`."""
-    def latest(column: sqlalchemy.SQLColumnExpression, state: str
-               ) -> sqlalchemy.Function:
-        return sqlalchemy.func.max(
-            sqlalchemy.case((_Engine.state == state, column)))
-    return cnxt.session.execute(sqlalchemy.select(
-        latest(_Engine.reachable_at, RUNNING).label('reachable_at'),
-        sqlalchemy.func.max(_Engine.back_at).label('back_at'),
-        latest(_Engine.ended_at, DISMISSED).label('dismissed_at'))).one()
+def latest_times(cnxt: context.RequestContext) -> Times:
+    return Times(*cnxt.session.execute(sqlalchemy.select(*map(
+        sqlalchemy.func.max, (
+            sqlalchemy.case((_Engine.state == RUNNING, _Engine.reachable_at)),
+            _Engine.back_at,
+            sqlalchemy.case((_Engine.state == DISMISSED, _Engine.ended_at))
+        )))).one())

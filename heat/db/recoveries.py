@@ -3,6 +3,7 @@
 """What recovery reads of Heat's stacks, and its record of what it did."""
 
 import datetime
+import typing
 
 from oslo_utils import timeutils
 import sqlalchemy
@@ -16,15 +17,32 @@ _Recovery = our_models.Recovery
 _KEPT = datetime.timedelta(days=30)
 
 
-@db_api.context_manager.reader
-def unfinished_stacks(cnxt: context.RequestContext) -> list[sqlalchemy.Row]:
-    """List convergence stacks whose action has not ended and been tidied.
+class Stack(typing.NamedTuple):
+    id: str
+    current_traversal: str
+    status: str
+    # It changes whenever the traversal makes any progress.
+    progress: int | None
 
-    A row changes whenever the stack's traversal makes any progress.
-    """
+
+class Resource(typing.NamedTuple):
+    id: int
+    name: str
+    action: str
+    status: str
+    status_reason: str
+    engine_id: str | None
+    atomic_key: int | None
+    current_template_id: int | None
+    replaced_by: int | None
+
+
+@db_api.context_manager.reader
+def unfinished_stacks(cnxt: context.RequestContext) -> list[Stack]:
+    """List convergence stacks whose action has not ended and been tidied."""
     stack, point = models.Stack, models.SyncPoint
     columns = (stack.id, stack.current_traversal, stack.status)
-    return list(cnxt.session.execute(
+    return [Stack(*row) for row in cnxt.session.execute(
         sqlalchemy.select(*columns, sqlalchemy.func.sum(point.atomic_key + 1))
         .outerjoin(point, sqlalchemy.and_(
             point.stack_id == stack.id,
@@ -33,7 +51,7 @@ def unfinished_stacks(cnxt: context.RequestContext) -> list[sqlalchemy.Row]:
             stack.status == 'IN_PROGRESS', point.stack_id.is_not(None),
             sqlalchemy.and_(stack.action == 'DELETE',
                             stack.status == 'COMPLETE')))
-        .group_by(*columns)))
+        .group_by(*columns))]
 
 
 @db_api.context_manager.reader
@@ -55,13 +73,10 @@ def delete_node_sync_points(cnxt: context.RequestContext, stack_id: str,
 
 @db_api.context_manager.reader
 def resources(cnxt: context.RequestContext,
-              stack_id: str) -> dict[int, sqlalchemy.Row]:
-    row = models.Resource
-    return {found.id: found for found in cnxt.session.execute(
-        sqlalchemy.select(
-            row.id, row.name, row.action, row.status, row.status_reason,
-            row.engine_id, row.atomic_key, row.current_template_id,
-            row.replaced_by).where(row.stack_id == stack_id))}
+              stack_id: str) -> dict[int, Resource]:
+    columns = (getattr(models.Resource, name) for name in Resource._fields)
+    return {row.id: Resource(*row) for row in cnxt.session.execute(
+        sqlalchemy.select(*columns).filter_by(stack_id=stack_id))}
 
 
 @db_api.context_manager.writer

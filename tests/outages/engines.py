@@ -115,6 +115,8 @@ class Engine:
 
 class EnginesTest(base.AgentTest):
     recovery = {}
+    # With no slow check, a lost wake-up fails its test.
+    slow_check = 10**6
 
     @classmethod
     def setUpClass(cls):
@@ -122,8 +124,8 @@ class EnginesTest(base.AgentTest):
         sandbox = cloud.Cloud(os.environ['HEAT_SANDBOX'])
         settings = sandbox.folder / 'heat.conf.d/engines.conf'
         configs.write_ini(settings, {
-            # With no slow check, a lost wake-up fails its test.
-            'DEFAULT': {'num_engine_workers': 1, 'wait_check_interval': 10**6,
+            'DEFAULT': {'num_engine_workers': 1,
+                        'wait_check_interval': cls.slow_check,
                         'default_software_config_transport': 'POLL_URL'},
             'recovery': {'engine_timeout': ENGINE_TIMEOUT, **cls.recovery}})
         cls.engines = [Engine(sandbox, f'heat-engine-{n}') for n in (1, 2)]

@@ -24,6 +24,8 @@ SEED = int(os.environ.get('HEAT_FAULT_SEED', 1))
 STACKS = 2
 ACTIONS = ('CREATE', 'UPDATE', 'UPDATE', 'DELETE')
 LONGEST_RECOVERY = 60
+# Faults overlap recoveries, but let up for a stack that has stood this long.
+LONGEST_HARASSMENT = 20
 
 
 class Rollouts:
@@ -38,7 +40,17 @@ class Rollouts:
         self._actions = itertools.cycle(ACTIONS)
         self._version = 0
         self._seen = set()
-        self.delays = []
+        self._last_news = time.monotonic()
+        self.actions_done = 0
+        self.longest_silence = 0
+
+    @property
+    def silence(self):
+        return time.monotonic() - self._last_news
+
+    def _note_progress(self):
+        self.longest_silence = max(self.longest_silence, self.silence)
+        self._last_news = time.monotonic()
 
     def ask(self):
         self._action = next(self._actions)
@@ -50,11 +62,11 @@ class Rollouts:
             self._test.update(self._stack, **request)
         else:
             self._test.delete(self._stack)
+        self._last_news = time.monotonic()
 
     def serve(self):
         """Play the servers until the stack ends, and check what they ran."""
         test, ran, running = self._test, [], {}
-        last_news = time.monotonic()
         while (status := self._status()).endswith('IN_PROGRESS'):
             for name, run in self._new_runs():
                 test.assertNotIn(name, ran, f'{self._stack} ran twice')
@@ -65,16 +77,19 @@ class Rollouts:
                                      f'{self._stack} overran its batch')
                 ran.append(name)
                 running[name] = run
+                self._note_progress()
             for name, run in list(running.items()):
                 if self._random.random() < 0.5 and self._signal(run):
                     del running[name]
-                    last_news = time.monotonic()
-            test.assertLess(time.monotonic() - last_news, LONGEST_RECOVERY,
+                    self._note_progress()
+            test.assertLess(self.silence,
+                            LONGEST_HARASSMENT + LONGEST_RECOVERY,
                             f'{self._stack} is stranded')
             time.sleep(0.3)
         test.assertEqual(f'{self._action}_COMPLETE', status, self._reason)
         test.assertCountEqual(fleet.SERVERS, ran)
-        self.delays.append(time.monotonic() - last_news)
+        self._note_progress()
+        self.actions_done += 1
 
     def _status(self):
         response = self._test.api.get(self._stack,
@@ -108,6 +123,7 @@ class Rollouts:
 
 class RandomFaultsTest(engines.EnginesTest):
     recovery = {'max_attempts': 100}
+    slow_check = 20  # a cut can swallow a wake-up
 
     def kill(self, engine, seconds):
         self.kill_workers(engine)
@@ -144,6 +160,9 @@ class RandomFaultsTest(engines.EnginesTest):
             for _number in range(FAULTS):
                 # Users ask only between faults, so each request is answered.
                 for user in users:
+                    self.until(lambda: user not in serving
+                               or serving[user].done()
+                               or user.silence < LONGEST_HARASSMENT)
                     if user not in serving or serving[user].done():
                         if user in serving:
                             serving[user].result()
@@ -158,7 +177,8 @@ class RandomFaultsTest(engines.EnginesTest):
                 faults[fault.__name__] += 1
         for served in serving.values():
             served.result()
-        delays = [delay for user in users for delay in user.delays]
-        print(f'{FAULTS} faults {dict(faults)} in {len(delays)} stack '
-              f'actions. Slowest from last signal to end: {max(delays):.1f} s',
+        print(f'{FAULTS} faults {dict(faults)} in '
+              f'{sum(user.actions_done for user in users)} stack actions. '
+              'Longest that a stack stood still: '
+              f'{max(user.longest_silence for user in users):.0f} s',
               file=sys.__stderr__)

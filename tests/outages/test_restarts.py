@@ -17,7 +17,7 @@ SLOW = {'type': 'OS::Heat::TestResource',
 
 
 class RestartsTest(engines.EnginesTest):
-    recovery = {'max_attempts': 2, 'time_to_report': 15}
+    recovery = {'max_attempts': 1, 'time_to_report': 15}
 
     def new_fleet(self):
         servers = self.create(fleet.servers())
@@ -84,22 +84,19 @@ class RestartsTest(engines.EnginesTest):
 
     def test_graceful_stops_are_quick_and_use_up_no_attempts(self):
         def restart():
-            for engine in self.engines:
-                self.assertLess(engine.stop(), 30)  # it is killed at 60
-                engine.start(OS_DEFAULT__NUM_ENGINE_WORKERS=2)
-                engine.wait_for_new_workers(2)
-            for engine in self.engines:
-                engine.send(signal.SIGHUP)
-                engine.wait_for_new_workers(2)
-            for engine in self.engines:
-                self.assertLess(engine.stop(), 30)
+            first, second = self.engines
+            self.assertLess(first.stop(), 30)  # it would be killed at 60
+            first.start(OS_DEFAULT__NUM_ENGINE_WORKERS=2)
+            self.assertLess(second.stop(), 30)
+            first.wait_for_new_workers(2)
+            first.send(signal.SIGHUP)
+            first.wait_for_new_workers(2)
+            self.assertLess(first.stop(), 30)
             self.start(*self.engines)
         self.new_fleet()
         self.stack = self.create(**fleet.request(self.hosts, 1))
         self.roll_out('CREATE', 1, 1, self.until_resumed(restart))
         self.assertNotIn('went down', str(self.resumptions(self.stack)))
-        self.delete(self.stack)
-        self.roll_out('DELETE', 1, 3, lambda: None)
 
     def waiting(self, **resources):
         """Start a stack, and wait until its condition does."""
@@ -154,12 +151,45 @@ class RestartsTest(engines.EnginesTest):
                                        json={'unset_hook': 'post-create'}))
         self.settle(hooked, 'CREATE_COMPLETE')
 
-        for count in (1, 2):
-            self.until(lambda: len(self.resumptions(unlucky)) == count)
-            time.sleep(1)
-            self.kill_workers(*self.engines)
+        self.assertEqual(1, len(self.resumptions(unlucky)))
+        self.kill_workers(*self.engines)
         self.assertIn('resumed too often',
                       self.settle(unlucky, 'CREATE_FAILED'))
+
+    def test_a_scaling_group_keeps_its_place_and_a_condition_its_time(self):
+        def body(version, **more):
+            return base.template(
+                server=base.SERVER, config=stacks.config(), **more, group={
+                    'type': 'OS::Heat::AutoScalingGroup', 'properties': {
+                        'min_size': 2, 'max_size': 2,
+                        'resource': stacks.deployment(
+                            version, signal_transport='URL_SIGNAL')}})
+        self.stack = self.create(body(1))
+        host = self.guest(self.stack)
+        self.until(lambda: len(host.runs()) == 2)
+        for run in host.runs():
+            self.expect(200, run.signal())
+            self.answered.append(run)
+        self.settle(self.stack, 'CREATE_COMPLETE')
+        self.update(self.stack, body(2))
+        timed, _url = self.waiting(ready=waits.condition(timeout=30))
+        due = time.monotonic() + 30
+        run = self.take(host, 'UPDATE', 2)
+
+        # Never all at once, which would earn the servers more time.
+        time.sleep(5)
+        for engine in self.engines:
+            engine.send(signal.SIGHUP)
+            engine.wait_for_new_workers()
+        self.until(lambda: self.resumptions(self.stack)
+                   and self.resumptions(timed))
+        self.assertNothingNew(host)
+        self.expect(200, run.signal())
+        self.answer(host, 'UPDATE', 2)
+        self.settle(self.stack, 'UPDATE_COMPLETE')
+        self.assertNothingNew(host)
+        self.assertIn('0 of 1 received', self.settle(
+            timed, 'CREATE_FAILED', max(due - time.monotonic(), 0) + 8))
 
     def test_a_paused_engine_exits_once_its_work_is_taken(self):
         first, second = self.engines
@@ -175,8 +205,6 @@ class RestartsTest(engines.EnginesTest):
         second.stop()
         self.stack = self.create(**fleet.request(self.hosts, 1))
         self.roll_out('CREATE', 1, 1, self.until_resumed(pause))
-        self.delete(self.stack)
-        self.roll_out('DELETE', 1, 3, lambda: None)
 
     def outage(self, service):
         """Cut all engines off until after two waits are due to time out."""

@@ -6,7 +6,6 @@ import datetime
 
 from oslo_config import cfg
 from oslo_utils import timeutils
-import sqlalchemy
 
 from heat.common import context
 from heat.db import engines
@@ -18,7 +17,7 @@ def report_interval() -> float:
     return max(1.0, float(cfg.CONF.recovery.engine_timeout) / 10)
 
 
-def is_down(times: sqlalchemy.Row) -> bool:
+def is_down(times: engines.Times) -> bool:
     """Tell if no engine has had both the broker and the database of late."""
     return times.reachable_at is None or bool(timeutils.is_older_than(
         times.reachable_at, 2 * report_interval() + 2))

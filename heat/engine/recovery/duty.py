@@ -7,7 +7,6 @@ import time
 
 from oslo_config import cfg
 from oslo_log import log as logging
-import sqlalchemy
 
 from heat.common import context
 from heat.common import exception
@@ -50,7 +49,7 @@ class Recovery:
             self._looks = {stack.id: self._look_at(stack)
                            for stack in recoveries.unfinished_stacks(cnxt)}
 
-    def _look_at(self, stack: sqlalchemy.Row
+    def _look_at(self, stack: recoveries.Stack
                  ) -> tuple[object, futures.Future[bool]]:
         """Skip a stack that was in good hands, if nothing has changed."""
         now = stack, self._gone
@@ -60,7 +59,7 @@ class Recovery:
                 return last
         return now, self._rescuers.submit(self._rescue, stack)
 
-    def _rescue(self, stack: sqlalchemy.Row) -> bool:
+    def _rescue(self, stack: recoveries.Stack) -> bool:
         try:
             return rescue.Rescue(stack.id, stack.current_traversal,
                                  self._engines, self._stalls,

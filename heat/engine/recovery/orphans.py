@@ -4,23 +4,9 @@
 
 from collections import abc
 import dataclasses
-import typing
 
+from heat.db import recoveries
 from heat.engine.recovery import claims
-
-
-class Row(typing.Protocol):
-    """A resource, as it is stored."""
-
-    id: int
-    name: str
-    action: str
-    status: str
-    status_reason: str
-    engine_id: str | None
-    atomic_key: int | None
-    current_template_id: int | None
-    replaced_by: int | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,7 +14,7 @@ class Orphan:
     """A node that is ready, has not finished, and is with no live engine."""
 
     claim: claims.Claim
-    row: Row
+    row: recoveries.Resource
     # The engine that left it, or its resource's lock, if any did.
     left_by: str | None
     entry: claims.Entry
@@ -42,8 +28,8 @@ class Orphan:
                     or self.left_by and self.entry == claims.Entry.RESUME)
 
 
-def examine(claim: claims.Claim, row: Row, is_update: bool,
-            template_id: int, is_first_traversal: bool,
+def examine(claim: claims.Claim, row: recoveries.Resource,
+            is_update: bool, template_id: int, is_first_traversal: bool,
             gone: abc.Container[str]) -> Orphan | None:
     """Return None for a node that a live engine will see to."""
     if claim.engine and claim.engine not in gone:

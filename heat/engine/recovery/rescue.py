@@ -176,7 +176,7 @@ class Rescue:
         return self._load(self._credentials or self._cnxt)
 
     def _load(self, cnxt: context.RequestContext) -> parser.Stack:
-        stack = parser.Stack.load(cnxt, self._seen.id)
+        stack: parser.Stack = parser.Stack.load(cnxt, self._seen.id)
         if stack.current_traversal != self._seen.current_traversal:
             raise exception.NotFound()
         stack.thread_group_mgr = self._service.thread_group_mgr

@@ -14,6 +14,7 @@ import functools
 import threading
 import typing
 
+from oslo_config import cfg
 from oslo_log import log as logging
 from oslo_utils import timeutils
 from oslo_utils import uuidutils
@@ -133,7 +134,8 @@ class Step:
         except Exception:
             if self._place:
                 _drop(*self._place, self._claim.token,
-                      self._claim.resource if self.has_lock else None)
+                      self._claim.resource if self.has_lock else None,
+                      self._claim.attempts)
             raise
 
     def _edit(self, change: abc.Callable[[claims.Claim], claims.Claim]
@@ -143,7 +145,7 @@ class Step:
 
 
 def _drop(cnxt: context.RequestContext, key: claims.Key, token: str | None,
-          locked_id: int | None = None) -> None:
+          locked_id: int | None = None, attempts: int = 0) -> None:
     """Hand work to the supervisor, as soon as the database can be told."""
     engine = heartbeat.recoverable_engine()
 
@@ -155,7 +157,11 @@ def _drop(cnxt: context.RequestContext, key: claims.Key, token: str | None,
         claims.edit(cnxt, key, lambda claim: (
             dataclasses.replace(claim, engine=claims.NOBODY)
             if (claim.engine, claim.token) == (engine, token) else claim))
-    threading.Thread(target=tell, daemon=True).start()
+    # One engine that is cut off must not use up every attempt in a moment.
+    share = min(1, (2 ** attempts - 1) / 8)
+    timer = threading.Timer(share * cfg.CONF.recovery.engine_timeout, tell)
+    timer.daemon = True
+    timer.start()
 
 
 def _start_key(stack: 'parser.Stack') -> claims.Key:

@@ -25,7 +25,8 @@ class Traversal:
         self._points = {
             (point.entity_id, point.is_update): point for point in
             recoveries.sync_points(cnxt, stack_id, traversal_id)}
-        self.rows = recoveries.resources(cnxt, stack_id)
+        self.rows: dict[int, recoveries.Resource] = recoveries.resources(
+            cnxt, stack_id)
         row = stack_objects.Stack.get_by_id(cnxt, stack_id, eager_load=False)
         if not row or row.current_traversal != traversal_id:
             raise exception.NotFound()
@@ -75,10 +76,10 @@ class Traversal:
                 'accumulated_failures': extra.get('resource_failures') or None,
                 **(start.notes if start else {})}
 
-    def _row(self, node: Node) -> orphans.Row:
+    def _row(self, node: Node) -> recoveries.Resource:
         """Return the node's resource, or the replacement made for it."""
         row = self.rows[node.rsrc_id]
-        newer = self.rows.get(row.replaced_by)
+        newer = self.rows.get(row.replaced_by or 0)
         # Each resource that is older than the traversal has a clean-up node.
         if (node.is_update and newer
                 and newer.current_template_id == self._template_id

@@ -8,6 +8,7 @@ from unittest import mock
 from oslo_config import cfg
 from oslo_db import exception as db_exception
 import oslo_messaging
+from oslo_utils import timeutils
 
 from heat.common import exception
 from heat.common import outages
@@ -15,6 +16,7 @@ from heat.db import api as db_api
 from heat.db import engines
 from heat.db import recoveries
 from heat.engine import check_resource
+from heat.engine.recovery import downtime
 from heat.engine.recovery import heartbeat
 from heat.engine.recovery import rescue
 from heat.engine.recovery import roster
@@ -59,8 +61,8 @@ class RecoveryTest(common.HeatTestCase):
                                        return_value=self.ctx)
         self.patchobject(heartbeat, 'recoverable_engine',
                          side_effect=lambda: self.service.engine_id)
-        self.patch('heat.engine.recovery.steps.threading').Thread = (
-            lambda target, daemon: mock.Mock(start=target))
+        self.patch('heat.engine.recovery.steps.threading').Timer = (
+            lambda seconds, job: mock.Mock(start=job))
         # A dead engine writes nothing, whatever its exception handlers try.
         for name in ('resource_update', 'stack_update'):
             self.patchobject(db_api, name,
@@ -151,6 +153,15 @@ class RecoveryTest(common.HeatTestCase):
         self.assertEqual([('a', False), ('a', True), ('b', False)], self.calls)
         record, = recoveries.latest(self.ctx, 10)
         self.assertEqual('RESUMED', record.outcome)
+
+    def test_what_an_older_heat_left_is_resumed(self):
+        self.service.engine_id = 'older'
+        with mock.patch.object(heartbeat, 'recoverable_engine', lambda: None):
+            self.die_in_handler()
+        self.patchobject(roster.Roster, 'gone', new={'older', 'nobody'})
+        self.recover()
+        self.assertEnds('CREATE_COMPLETE')
+        self.assertEqual([('a', False), ('a', True), ('b', False)], self.calls)
 
     def test_a_live_engine_keeps_its_work(self):
         self.die_in_handler()
@@ -290,6 +301,54 @@ class FenceTest(common.HeatTestCase):
         self.assertEqual('engine', heartbeat.recoverable_engine())
         cfg.CONF.set_override('max_attempts', 0, 'recovery')
         self.assertIsNone(heartbeat.recoverable_engine())
+
+
+class RosterTest(common.HeatTestCase):
+    def setUp(self):
+        super().setUp()
+        self.ctx = utils.dummy_context()
+        self.clock = self.patch('heat.engine.recovery.roster.time').monotonic
+        self.answers = self.patch('heat.common.service_utils.engine_alive',
+                                  return_value=False)
+        engines.add(self.ctx, 'engine', 'host')
+        self.roster = roster.Roster()
+
+    def gone_after_looks_at(self, *seconds):
+        for self.clock.return_value in seconds:
+            self.roster.refresh(self.ctx)
+        return self.roster.gone - {'nobody'}
+
+    def test_silent_engines_have_gone_after_the_timeout(self):
+        self.roster.watch(['older'])
+        self.assertEqual(set(), self.gone_after_looks_at(*range(0, 31, 5)))
+        self.assertEqual({'engine', 'older'}, self.gone_after_looks_at(31))
+
+    def test_an_engine_that_answers_gets_four_times_as_long(self):
+        self.answers.return_value = True
+        self.assertEqual(set(), self.gone_after_looks_at(*range(0, 121, 5)))
+        self.assertEqual({'engine'}, self.gone_after_looks_at(121))
+
+    def test_time_in_which_nobody_could_look_does_not_count(self):
+        self.assertEqual(set(), self.gone_after_looks_at(0, 5, 65, 70))
+
+
+class DowntimeTest(common.HeatTestCase):
+    def test_only_earlier_waits_are_excused_and_only_for_a_while(self):
+        ctx, began = utils.dummy_context(), timeutils.utcnow()
+        timeutils.set_time_override(began)
+        self.addCleanup(timeutils.clear_time_override)
+        engines.add(ctx, 'engine', 'host')
+
+        def after(seconds, reports, after_downtime=False):
+            timeutils.advance_time_seconds(seconds)
+            if reports:
+                engines.set_reachable(ctx, 'engine', after_downtime)
+            return downtime.excuses(ctx, began)
+        self.assertFalse(after(0, True, after_downtime=True))
+        self.assertTrue(after(60, False))
+        self.assertTrue(after(0, True, after_downtime=True))
+        self.assertTrue(after(119, True))
+        self.assertFalse(after(2, True))
 
 
 class OutagesTest(common.HeatTestCase):

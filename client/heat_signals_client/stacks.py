@@ -39,8 +39,7 @@ class Survey:
     def entries(self, quick: bool = False) -> list[Entry]:
         """A `quick` look passes over resources that rest as they were."""
         resources = self._heat.resources(self._stack)
-        parents = {nested: resource for resource in resources
-                   if (nested := api.link(resource, 'nested'))}
+        parents = _parents(resources)
         found = []
         for resource in filter(self._is_deployment, resources):
             path = _path(resource, parents)
@@ -88,6 +87,30 @@ class Survey:
             last_poll_at=diagnosis.get('last_poll_at'),
             diagnosis=diagnosis.get('code'), message=diagnosis.get('message'),
             progress=deployment.get('progress'), id=deployment.get('id'))
+
+
+def deployment_id(heat: api.Heat, text: str) -> str:
+    """Take an ID, or STACK/PATH with a path from the stack's list."""
+    stack, _, path = text.partition('/')
+    if not path:
+        return text
+    resources = heat.resources(heat.stack(stack))
+    parents = _parents(resources)
+    for resource in resources:
+        if _path(resource, parents) != path:
+            continue
+        if api.link(resource, 'nested'):
+            raise api.Refused(f'{text} is a group or a nested stack. Give the '
+                              f'path of one deployment in it.')
+        if not resource['physical_resource_id']:
+            raise api.NotFound(f'{text} has not run yet.')
+        return str(resource['physical_resource_id'])
+    raise api.NotFound(f'Stack {stack} has no resource {path}.')
+
+
+def _parents(resources: list[api.Json]) -> dict[str, api.Json]:
+    return {nested: resource for resource in resources
+            if (nested := api.link(resource, 'nested'))}
 
 
 def _path(resource: api.Json, parents: dict[str, api.Json]) -> str:

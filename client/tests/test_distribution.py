@@ -20,7 +20,7 @@ class DistributionTest(testtools.TestCase):
             }.values() for entry in each.entry_points
             if entry.group.startswith('openstack.'))
         self.assertIn('software_deployment_create', names)
-        self.assertEqual([1] * 6, [names[entry.name] for entry in self.ours])
+        self.assertEqual({1}, {names[entry.name] for entry in self.ours})
 
     def test_the_server_is_not_imported(self):
         modules = ', '.join(entry.module for entry in self.ours)

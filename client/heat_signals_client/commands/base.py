@@ -18,7 +18,7 @@ from heat_signals_client import api
 from heat_signals_client import escaping
 
 
-class _Command(command.Command):
+class Command(command.Command):
     @functools.cached_property
     def heat(self) -> api.Heat:
         clients = self.app.client_manager
@@ -36,7 +36,7 @@ class _Command(command.Command):
         return super().run(parsed_args)
 
 
-class Lister(_Command, command.Lister):
+class Lister(Command, command.Lister):
     """A listing that is shown even when the command fails."""
 
     exit_status = 0
@@ -57,7 +57,7 @@ class Lister(_Command, command.Lister):
             [escaping.row(row, parsed_args.formatter) for row in data])
 
 
-class ShowOne(_Command, command.ShowOne):
+class ShowOne(Command, command.ShowOne):
     def produce_output(self, parsed_args: argparse.Namespace,
                        column_names: abc.Sequence[str],
                        data: abc.Iterable[Any]) -> int:

@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from heat_signals_client.commands import base
+from heat_signals_client import stacks
 
 _FIELDS = ('id', 'server_id', 'action', 'status', 'status_reason')
 _DIAGNOSIS = ('code', 'message', 'published_at', 'served_at', 'last_poll_at')
@@ -15,12 +16,13 @@ class Diagnose(base.ShowOne):
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
         parser.add_argument('deployment', metavar='<deployment>',
-                            help='ID of the deployment')
+                            help='ID or STACK/PATH of the deployment')
         return parser
 
     def take_action(self, parsed_args: argparse.Namespace
                     ) -> tuple[tuple[str, ...], list[Any]]:
-        found = self.heat.deployment(parsed_args.deployment)
+        found = self.heat.deployment(
+            stacks.deployment_id(self.heat, parsed_args.deployment))
         return _FIELDS + _DIAGNOSIS, [
             *(found[name] for name in _FIELDS),
             *(found['diagnosis'][name] for name in _DIAGNOSIS)]

@@ -9,6 +9,8 @@ from osc_lib import exceptions
 from heat_signals_client import api
 from heat_signals_client.commands import base
 from heat_signals_client import escaping
+from heat_signals_client import servers
+from heat_signals_client import stacks
 
 _COLUMNS = ('id', 'created_at', 'server_id', 'server_name', 'resource_name',
             'action', 'state', 'exit_code')
@@ -25,9 +27,9 @@ class RunList(base.Lister):
         parser = super().get_parser(prog_name)
         add = parser.add_argument
         add('--server', metavar='<server>', type=base.text,
-            help='Only runs on the server with this ID')
+            help='Only runs on this server (ID, name or STACK/PATH)')
         add('--deployment', metavar='<deployment>', type=base.text,
-            help='Only runs of the deployment with this ID')
+            help='Only runs of this deployment (ID or STACK/PATH)')
         add('--stack', metavar='<stack>', type=base.text,
             help='Only runs in this stack and its nested stacks (name or ID)')
         add('--state', metavar='<state>', type=base.text,
@@ -47,12 +49,20 @@ class RunList(base.Lister):
                     ) -> tuple[tuple[str, ...], list[list[Any]]]:
         args = parsed_args
         runs = self.heat.runs(
-            args.limit, server_id=args.server, deployment_id=args.deployment,
+            args.limit, server_id=args.server and self._server_id(args.server),
+            deployment_id=args.deployment and stacks.deployment_id(
+                self.heat, args.deployment),
             stack_id=args.stack and self.heat.stack_id(args.stack),
             state=args.state and args.state.upper(), since=args.since,
             marker=args.marker)
         columns = _LONG_COLUMNS if args.long or args.columns else _COLUMNS
         return columns, [[run[name] for name in columns] for run in runs]
+
+    def _server_id(self, text: str) -> str:
+        # A deployment can name any text as its server's ID.
+        if len(text) <= 36 and self.heat.runs(1, server_id=text):
+            return text
+        return servers.id_of(self.heat, text)
 
 
 class RunShow(base.ShowOne):

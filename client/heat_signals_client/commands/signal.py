@@ -9,6 +9,7 @@ from osc_lib import exceptions
 
 from heat_signals_client import api
 from heat_signals_client.commands import base
+from heat_signals_client import stacks
 
 _FIELDS = ('id', 'server_id', 'status', 'status_reason', 'output_values')
 
@@ -19,7 +20,7 @@ class Signal(base.ShowOne):
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
         parser.add_argument('deployment', metavar='<deployment>',
-                            help='ID of the deployment')
+                            help='ID or STACK/PATH of the deployment')
         parser.add_argument('--exit-code', metavar='<code>', type=int,
                             help='Anything but 0 fails the deployment')
         parser.add_argument('--stdout', metavar='<text>',
@@ -45,8 +46,9 @@ class Signal(base.ShowOne):
                  'deploy_stderr': parsed_args.stderr}
         details.update((name, value) for name, value in given.items()
                        if value is not None)
-        self.heat.signal(parsed_args.deployment, details)
-        found = self.heat.deployment(parsed_args.deployment)
+        deployment_id = stacks.deployment_id(self.heat, parsed_args.deployment)
+        self.heat.signal(deployment_id, details)
+        found = self.heat.deployment(deployment_id)
         return _FIELDS, [found[name] for name in _FIELDS]
 
 

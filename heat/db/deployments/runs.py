@@ -129,6 +129,13 @@ def served_by_last_poll(cnxt: context.RequestContext, project_id: str,
 
 
 @db_api.context_manager.reader
+def deferred_by_holds(cnxt: context.RequestContext,
+                      stack_id: str) -> list[Run]:
+    return list(cnxt.session.scalars(sqlalchemy.select(Run).filter_by(
+        stack_id=stack_id, state='DEFERRED', code='HELD')))
+
+
+@db_api.context_manager.reader
 def overdue(cnxt: context.RequestContext, now: datetime.datetime,
             limit: int,
             started_since: datetime.datetime | None = None) -> list[Run]:

@@ -6,6 +6,7 @@ from collections import abc
 import typing
 from typing import Any
 
+from heat.db.deployments import runs as db_runs
 from heat.engine.deployments import driver
 from heat.engine.deployments import plan
 from heat.engine.deployments import schema
@@ -13,6 +14,7 @@ from heat.engine.deployments import service
 from heat.engine.deployments import states
 from heat.engine.guests import holds
 from heat.engine import properties
+from heat.engine import rsrc_defn
 from heat.engine import stack as parser
 
 if typing.TYPE_CHECKING:  # it imports this module
@@ -29,7 +31,35 @@ def _held_servers(group: Group, props: properties.Properties) -> set[str]:
     return holds.held_servers(group.context, servers)
 
 
-def for_members(group: Group, values: Values) -> Values:
+def _deferred(group: Group) -> list[db_runs.Run]:
+    if group.resource_id is None:
+        return []
+    return list(db_runs.deferred_by_holds(group.context, group.resource_id))
+
+
+class HoldsAtStart:
+    """The holds as an update found them.
+
+    One made through the API can come or go at any time. If that changed a
+    member's definition, the member would take another's place in a batch.
+    """
+
+    def __init__(self, group: Group, after: properties.Properties) -> None:
+        self.servers = _held_servers(group, after)
+        self._behind = {run.resource_name for run in _deferred(group)}
+
+    def copy_to(self, members: dict[str, rsrc_defn.ResourceDefinition]
+                ) -> None:
+        """Make members that were held in mid-run wait for their batch too."""
+        for name in self._behind.intersection(members):
+            given = members[name].render_hot()['properties']
+            members[name] = members[name].freeze(
+                properties={**given, holds.PROPERTY: True})
+        self._behind.clear()
+
+
+def for_members(group: Group, values: Values,
+                at_start: HoldsAtStart | None = None) -> Values:
     """Return what members have in common, with the servers that are held.
 
     What is unset is left out, so that members stay as older releases made
@@ -37,7 +67,8 @@ def for_members(group: Group, values: Values) -> Values:
     """
     shared = {name: value for name, value in values.items()
               if value or name not in schema.GROUP_PROPERTIES}
-    if held := _held_servers(group, group.properties):
+    if held := (at_start.servers if at_start
+                else _held_servers(group, group.properties)):
         shared[holds.PROPERTY] = held
     return shared
 
@@ -63,6 +94,7 @@ def changes_for_batches(group: Group, after: properties.Properties,
     if prop_diff:
         return prop_diff
     marked = {each['server'] for each in members() if each.get(holds.PROPERTY)}
+    marked.update(run.server_id for run in _deferred(group))
     is_release = marked and marked - _held_servers(group, after)
     return {holds.PROPERTY: False} if is_release else {}
 

@@ -1,11 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 
 import datetime
-from unittest import mock
 
 from heat.common import exception
 from heat.db import unfinished
-from heat.engine import check_resource
 from heat.engine import timeout_reason
 from heat.engine.wait_conditions import handle_signals
 from heat.tests.deployments import waits
@@ -19,10 +17,9 @@ class TimeoutReasonTest(waits.WaitTest):
         self.assertFalse(self.finishes())
 
     def reason(self):
-        checker = check_resource.CheckResource('engine', *[mock.Mock()] * 4)
-        mark_failed = self.patchobject(self.stack, 'mark_failed')
-        checker._handle_stack_timeout(self.ctx, self.stack)
-        return mark_failed.call_args.args[0]
+        state_set = self.patchobject(self.stack, 'state_set')
+        self.stack.mark_failed('Timed out')
+        return state_set.call_args.args[2]
 
     def test_a_count_and_a_refusal(self):
         self.wait_for(count=3)

@@ -41,6 +41,7 @@ _STORES_BY_ENGINE = ('test_(first_run|retry|hold_and_release|a_late_signal|'
                      'members)')
 # A few that between them lock, page, compare times and store odd text.
 _ON_POSTGRESQL = ('(test_stored_text|test_reasons|test_listing|test_two_runs|'
+                  'test_a_canary_then|test_a_failed_canary_and|'
                   'test_diagnosis|test_regrow|test_a_release_runs_once)')
 
 

@@ -97,12 +97,51 @@ class Heat:
         with contextlib.suppress(NotFound):
             self._call('DELETE', _path('software_deployments', deployment_id))
 
+    def has_rollouts(self) -> bool:
+        with contextlib.suppress(NotFound):
+            return bool(self._call('GET', '/software_rollouts',
+                                   params={'limit': 1}))
+        return False
+
+    def start_rollout(self, fields: Json) -> Json:
+        """Its request_key makes this safe to send again."""
+        return self._rollout('POST', json=fields)
+
+    def retry_rollout(self, rollout_id: str, fields: Json) -> Json:
+        return self._rollout('POST', rollout_id, 'retry', json=fields)
+
+    def cancel_rollout(self, rollout_id: str) -> Json:
+        return self._rollout('POST', rollout_id, 'cancel')
+
+    def rollout(self, rollout_id: str) -> Json:
+        return self._rollout('GET', rollout_id)
+
+    def _rollout(self, method: str, *steps: str, **options: Any) -> Json:
+        try:
+            return dict(self._call(method, _path('software_rollouts', *steps),
+                                   **options)['software_rollout'])
+        except NotFound:
+            self._require_rollouts()
+            raise
+
+    def _require_rollouts(self) -> None:
+        if not self.has_rollouts():
+            raise Refused('This cloud has no rollouts. They need a Heat with '
+                          'the heat-signals patches, signals.2 or later.')
+
+    def rollouts(self, limit: int | None, **filters: str | None) -> list[Json]:
+        self._require_rollouts()
+        return self._pages('software_rollouts', limit, filters)
+
     def runs(self, limit: int | None, **filters: str | None) -> list[Json]:
+        return self._pages('software_runs', limit, filters)
+
+    def _pages(self, kind: str, limit: int | None,
+               filters: dict[str, str | None]) -> list[Json]:
         """List the history, in as many requests as it takes."""
         found: list[Json] = []
         while size := min(_PAGE, limit - len(found)) if limit else _PAGE:
-            page = self._history('/software_runs', limit=size,
-                                 **filters)['software_runs']
+            page = self._history(f'/{kind}', limit=size, **filters)[kind]
             found += page
             if len(page) < size:
                 break

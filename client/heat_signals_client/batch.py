@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""One config, run on many servers."""
+"""One config, run on many servers from here, for a cloud with no rollouts."""
 
 from collections import abc
 import contextlib
@@ -9,13 +9,10 @@ import time
 import uuid
 
 from heat_signals_client import api
+from heat_signals_client import results
 
-WAITING = 'WAITING'
-IN_PROGRESS = 'IN_PROGRESS'
-COMPLETE = 'COMPLETE'
-FAILED = 'FAILED'
-SKIPPED = 'SKIPPED'
-CANCELLED = 'CANCELLED'
+WAITING, IN_PROGRESS = results.WAITING, results.IN_PROGRESS
+FAILED, SKIPPED, CANCELLED = results.FAILED, results.SKIPPED, results.CANCELLED
 
 # An input that marks a batch's deployments, to find one whose ID was lost.
 BATCH_INPUT = 'deploy_batch_id'
@@ -24,13 +21,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 2.0
 
 
 @dataclasses.dataclass
-class Run:
-    server_id: str
-    status: str = WAITING
-    reason: str = ''
-    outputs: api.Json = dataclasses.field(default_factory=dict)
-    # None before the deployment is made, and after it is deleted.
-    deployment_id: str | None = None
+class Run(results.Result):
     diagnosis: api.Json = dataclasses.field(default_factory=dict)
 
     def end(self, status: str, reason: str) -> None:

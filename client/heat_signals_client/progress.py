@@ -6,6 +6,8 @@ import contextlib
 import shutil
 from typing import TextIO
 
+from heat_signals_client import escaping
+
 _WIDTH = 24
 
 
@@ -17,6 +19,15 @@ class Bar:
     def show(self, done: int, total: int, note: str) -> None:
         filled = '#' * (_WIDTH * done // total)
         self._draw(f'[{filled:.<{_WIDTH}}] {done}/{total} {note}')
+
+    def say(self, line: str) -> None:
+        """Write a line above the bar, whether on a terminal or not."""
+        shown = self._shown
+        self.clear()
+        with contextlib.suppress(OSError):
+            print(escaping.printable(line).replace('\n', r'\n'),
+                  file=self._stream, flush=True)
+        self._draw(shown)
 
     def clear(self) -> None:
         self._draw('')

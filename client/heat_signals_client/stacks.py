@@ -50,7 +50,7 @@ class Survey:
                 entry = self._read(path, resource)
                 self._last[path] = resource, entry
             found.append(entry)
-        return sorted(found, key=_natural_order)
+        return sorted(found, key=lambda entry: natural_order(entry.resource))
 
     def _is_deployment(self, resource: api.Json) -> bool:
         """An environment can give a type any name, so ask one of its kind."""
@@ -119,10 +119,10 @@ def _path(resource: api.Json, parents: dict[str, api.Json]) -> str:
     return f'{prefix}{resource["resource_name"]}'
 
 
-def _natural_order(entry: Entry) -> list[str]:
+def natural_order(path: str) -> list[str]:
     """Put a group's member 10 after its member 9."""
     return [re.sub('[0-9]+', lambda digits: digits[0].zfill(20), step)
-            for step in entry.resource.split('/')]
+            for step in path.split('/')]
 
 
 def _status(resource: api.Json, deployment: api.Json) -> str:

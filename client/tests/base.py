@@ -54,6 +54,8 @@ class FakeHeat(requests.adapters.BaseAdapter):
     def _answer(self, method, path, query, body):
         if path in self.pages:
             return 200, self.pages[path](query)
+        if path.startswith('/software_rollouts'):
+            return fault(404, 'Not found.')  # as on signals.1
         kind, _, key = path[1:].removesuffix('/signal').partition('/')
         table = (self.configs if kind == 'software_configs'
                  else self.deployments)

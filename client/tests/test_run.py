@@ -15,6 +15,8 @@ START = ('POST', '/software_deployments')
 
 
 class RunTest(base.CommandTest):
+    """Against release signals.1, where the client makes each deployment."""
+
     command = run.Run
 
     def run_script(self, *arguments):
@@ -52,7 +54,7 @@ class RunTest(base.CommandTest):
             'a', '--input-value', 'k=v=w', '--timeout', '9',
             '--delivery-timeout', '4', '--action', 'update'))
         self.assertEqual('#!/bin/sh\ntrue\n',
-                         self.heat.requests[1][2]['config'])
+                         self.heat.requests[2][2]['config'])
         sent, = self.heat.started
         self.assertEqual(('v=w', 9, 4, 'UPDATE'), (
             sent['input_values']['k'], sent['timeout'],
@@ -112,7 +114,7 @@ class RunTest(base.CommandTest):
         self.assertIn('deleted', self.printed()[0]['reason'])
 
     def test_a_brief_outage(self):
-        down = iter([False] * 3 + [True] * 3)
+        down = iter([False] * 4 + [True] * 3)
         self.heat.results = {'a': GOOD}
         self.heat.meddle = lambda method, path, answer: (
             base.fault(503) if next(down, False) else answer())
@@ -204,6 +206,14 @@ class RunTest(base.CommandTest):
             self.assertRaises(exceptions.CommandError, self.openstack,
                               *arguments, 'a', stdin=b'no interpreter')
         self.assertRaises(ValueError, self.run_script, '-c', 'stdou', 'a')
+        self.assertEqual({'GET'}, {sent[0] for sent in self.heat.requests})
+
+    def test_what_needs_a_rollout_is_refused_by_name(self):
+        for option in (['--canary', '1'], ['--tag', 'web'], ['--no-wait'],
+                       ['--dry-run'], ['--max-errors', '5%']):
+            error = self.assertRaises(exceptions.CommandError,
+                                      self.run_script, *option, 'a')
+            self.assertRegex(str(error), f'{option[0]}|a percentage')
         self.assertEqual({'GET'}, {sent[0] for sent in self.heat.requests})
 
     def test_stock_heat(self):

@@ -38,6 +38,6 @@ def show(cloud: sandbox_cloud.Cloud, command: str, script: str = '',
     # Among the clients that Heat pulls in, one has a command that is broken.
     errors = re.sub(r'(?m)^Could not load .*blazarclient.*\n', '',
                     result.stderr)
-    print(result.stdout + errors, end='')
+    print(errors + result.stdout, end='')
     stacks.check('the exit status', exit_status, result.returncode)
     return result.stdout

@@ -31,6 +31,17 @@ def check_says(text: str, *phrases: str) -> None:
             raise settings.SandboxError(f'Expected to be told {phrase!r}.')
 
 
+def until(cloud: sandbox_cloud.Cloud, what: str,
+          probe: abc.Callable[[], object]) -> None:
+    deadline = time.monotonic() + _PATIENCE
+    while not probe():
+        if time.monotonic() > deadline:
+            raise settings.SandboxError(
+                f'Gave up waiting for {what}. See the logs in '
+                f'{cloud.folder}/logs')
+        time.sleep(0.3)
+
+
 class Stack:
     def __init__(self, cloud: sandbox_cloud.Cloud, **sections: Any) -> None:
         self.name = f'demo-{secrets.token_hex(3)}'
@@ -48,13 +59,7 @@ class Stack:
         self._undo.close()
 
     def until(self, what: str, probe: abc.Callable[[], object]) -> None:
-        deadline = time.monotonic() + _PATIENCE
-        while not probe():
-            if time.monotonic() > deadline:
-                raise settings.SandboxError(
-                    f'Gave up waiting for {what}. See the logs in '
-                    f'{self._cloud.folder}/logs')
-            time.sleep(0.3)
+        until(self._cloud, what, probe)
 
     def update(self, **parameters: object) -> None:
         """Return once the update has begun."""

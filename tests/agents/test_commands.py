@@ -33,7 +33,8 @@ class CommandTest(base.AgentTest):
                                    subprocess.PIPE), **streams}
         process = self.enter(subprocess.Popen(
             # A test runner in the background hands down an ignored SIGINT.
-            ['env', '--default-signal=INT', 'openstack', *arguments.split()],
+            ['env', '--default-signal=INT,HUP', 'openstack',
+             *arguments.split()],
             env=shell.environment(self.cloud), **streams))
         self.addCleanup(process.kill)
         return process
@@ -114,6 +115,40 @@ class RunTest(CommandTest):
             kept, = self.deployments(host.id)
             self.assertIn(kept['id'], table)
             self.api.delete(f'/software_deployments/{kept["id"]}')
+
+
+class RolloutTest(CommandTest):
+    def test_a_hang_up_then_wait_and_retry(self):
+        web, late, spared = self.servers(web=api.SERVER, late=api.SERVER,
+                                         spared=api.SERVER)
+        name = self.stack.split('/')[2]
+        folder = pathlib.Path(self.useFixture(fixtures.TempDir()).path)
+        (folder / 'script').write_text(
+            '#!/bin/sh\nhead -c 100000 /dev/zero | tr "\\0" x\n')
+        process = self.start(
+            f'software deployment run --script {folder}/script --canary 1 '
+            f'{name}/web --stack {name} --exclude {spared.id}')
+        self.until(lambda: self.deployments(web.id))
+        process.send_signal(signal.SIGHUP)
+        _, stderr = self.finish(process, 129)
+        rollout = re.search('software rollout wait (.*)', stderr)[1]
+
+        self.agent(web)
+        self.next_run(late).signal(code=1)
+        stdout, _ = self.finish(self.start(
+            f'software rollout wait {rollout} -f json --output-dir {folder}'),
+            1)
+        self.assertEqual([(web.id, 'COMPLETE'), (late.id, 'FAILED')], [
+            (row['server_id'], row['status']) for row in json.loads(stdout)])
+        written, = folder.glob(f'*web*-{web.id}/stdout')
+        self.assertEqual('x' * 100000, written.read_text())
+
+        self.agent(late)
+        stdout, stderr = self.finish(self.start(
+            f'software rollout retry {rollout} -f value -c server_id'), 0)
+        self.assertEqual([late.id], stdout.split())
+        self.assertRegex(stderr, 'late.*: COMPLETE')
+        self.assertEqual([], self.history(server_id=spared.id))
 
 
 class StackTest(CommandTest):

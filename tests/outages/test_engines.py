@@ -53,6 +53,27 @@ class EnginesTest(base.FaultTest):
         self.assertGreater(len(answered), 150)
         self.assertEqual(set(), answered - stored)
 
+    def test_a_rollout_outlives_every_engine(self):
+        names = ('a', 'b', 'c')
+        stack = self.create(functional.template(
+            **dict.fromkeys(names, functional.SERVER)))
+        first, *others = [self.guest(stack, name) for name in names]
+        rollout = self.expect(200, self.api.post('/software_rollouts', json={
+            'config_id': self.new_config(), 'canary': 1,
+            'servers': [host.id for host in (first, *others)],
+        })).json()['software_rollout']
+        self.expect(200, self.next_run(first).signal())
+        self.kill(*ENGINES)
+        self.restart(*ENGINES)
+        for host in others:
+            self.expect(200, self.next_run(host).signal())
+        self.until(lambda: self.api.get(
+            f'/software_rollouts/{rollout["id"]}'
+        ).json()['software_rollout']['status'] == 'COMPLETE')
+        for host in (first, *others):
+            self.assertEqual((1, []), (len(self.history(server_id=host.id)),
+                                       host.runs()))
+
     def test_every_engine_dies_under_an_update(self):
         by_cfn = {'server': functional.server(
             software_config_transport='POLL_SERVER_CFN')}

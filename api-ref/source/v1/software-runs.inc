@@ -39,8 +39,10 @@ Request Parameters
    - server_id: server_id_query
    - deployment_id: deployment_id_query
    - stack_id: stack_id_query
+   - rollout_id: rollout_id_query
    - state: state_query
    - since: since
+   - ended_since: ended_since
    - limit: limit
    - marker: marker
 
@@ -57,6 +59,7 @@ Response Parameters
    - server_name: server_name
    - stack_id: stack_id
    - resource_name: resource_name
+   - rollout_id: rollout_id
    - action: action
    - state: state
    - code: code

@@ -19,6 +19,12 @@ deployment_id_query:
   in: query
   required: false
   type: string
+ended_since:
+  description: |
+    A time as for ``since``. Lists only the runs that ended from then on.
+  in: query
+  required: false
+  type: string
 limit:
   description: |
     The most runs to return. The default, and the most that is returned, is
@@ -29,6 +35,12 @@ limit:
 marker:
   description: |
     The ID of the last run of the previous page.
+  in: query
+  required: false
+  type: string
+rollout_id_query:
+  description: |
+    Lists only the runs of this rollout, from its last server to its first.
   in: query
   required: false
   type: string
@@ -74,8 +86,10 @@ code:
     ``IMPORTED``. It has no result because of ``TIMEOUT``,
     ``DELIVERY_TIMEOUT``, ``HEARTBEAT_TIMEOUT``, ``AGENT_MOVED_ON``,
     ``STACK_TIMEOUT``, ``STACK_STOPPED``, ``NEWER_RUN``, ``NOT_NEEDED``,
-    ``WOULD_UNDO``, ``DEPLOYMENT_DELETED`` or ``SERVER_DELETED``. A later
-    release may add codes.
+    ``WOULD_UNDO``, ``DEPLOYMENT_DELETED`` or ``SERVER_DELETED``. A rollout
+    also uses ``SILENT``, ``NO_ROUTE``, ``REFUSED``, ``CANARY_FAILED``,
+    ``TOO_MANY_ERRORS`` and ``ROLLOUT_CANCELLED``. A later release may add
+    codes.
   in: body
   required: true
   type: string
@@ -165,6 +179,12 @@ resource_name:
   in: body
   required: true
   type: string
+rollout_id:
+  description: |
+    The UUID of the rollout that made the run, or null.
+  in: body
+  required: true
+  type: string
 served_at:
   description: |
     When a poll first fetched the run, or null. Heat does not see a fetch from
@@ -210,8 +230,8 @@ started_by:
   type: string
 state:
   description: |
-    ``DEFERRED``, ``PUBLISHED`` or ``SERVED``, or once it has ended,
-    ``SUCCEEDED``, ``FAILED``, ``TIMED_OUT``, ``LOST``, ``CANCELLED``,
+    ``QUEUED``, ``DEFERRED``, ``PUBLISHED`` or ``SERVED``, or once it has
+    ended, ``SUCCEEDED``, ``FAILED``, ``TIMED_OUT``, ``LOST``, ``CANCELLED``,
     ``SUPERSEDED`` or ``SKIPPED``.
   in: body
   required: true

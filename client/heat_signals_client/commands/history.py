@@ -32,6 +32,8 @@ class RunList(base.Lister):
             help='Only runs of this deployment (ID or STACK/PATH)')
         add('--stack', metavar='<stack>', type=base.text,
             help='Only runs in this stack and its nested stacks (name or ID)')
+        add('--rollout', metavar='<rollout>', type=base.text,
+            help='Only runs of the rollout with this ID')
         add('--state', metavar='<state>', type=base.text,
             help='Only runs in this state, such as FAILED or TIMED_OUT')
         add('--since', metavar='<time>', type=base.text,
@@ -54,7 +56,7 @@ class RunList(base.Lister):
                 self.heat, args.deployment),
             stack_id=args.stack and self.heat.stack_id(args.stack),
             state=args.state and args.state.upper(), since=args.since,
-            marker=args.marker)
+            rollout_id=args.rollout, marker=args.marker)
         columns = _LONG_COLUMNS if args.long or args.columns else _COLUMNS
         return columns, [[run[name] for name in columns] for run in runs]
 

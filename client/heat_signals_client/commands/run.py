@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 
 import argparse
-from typing import Any
+import uuid
 
 from osc_lib.cli import parseractions
 from osc_lib import exceptions
@@ -9,22 +9,30 @@ from osc_lib import exceptions
 from heat_signals_client import api
 from heat_signals_client import batch
 from heat_signals_client.commands import base
+from heat_signals_client.commands import rollout_waiting
 from heat_signals_client import interrupts
 from heat_signals_client import progress
+from heat_signals_client import results
 from heat_signals_client import scripts
+from heat_signals_client import servers
+from heat_signals_client import targets
 
-_COLUMNS = ('server_id', 'status', 'exit_code', 'stdout', 'stderr', 'reason')
-_EXTRA_COLUMNS = ('outputs', 'id')
+Table = rollout_waiting.Table
+
+_DEFAULTS = {'timeout': 3600, 'max_parallel': 50}
+_DRY_COLUMNS = ('server_id', 'server_name', 'path', 'reachability', 'plan')
+_NEED_ROLLOUTS = ('stack', 'tag', 'canary', 'skip_silent', 'comment',
+                  'no_wait', 'dry_run', 'heartbeat_timeout', 'fail_if_lost')
 
 
-class Run(base.Lister):
+class Run(rollout_waiting.Starter):
     """Run a script or a software config on servers, and show the results."""
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
+        parser.set_defaults(**_DEFAULTS)
+        targets.add_arguments(parser)
         add = parser.add_argument
-        add('servers', metavar='<server>', nargs='+', type=base.text,
-            help='ID of a server that takes deployments')
         source = parser.add_mutually_exclusive_group(required=True)
         source.add_argument('--script', metavar='<file>',
                             help='Script to run, or - for standard input')
@@ -43,59 +51,96 @@ class Run(base.Lister):
             choices=('URL_SIGNAL', 'CFN_SIGNAL'),
             help='Whether servers report to the Heat API or to the '
                  'CloudFormation API (default: %(default)s)')
-        add('--timeout', metavar='<seconds>', type=base.at_least(1),
-            default=3600,
-            help='Time for each server to report (default: %(default)s)')
-        add('--delivery-timeout', metavar='<seconds>', type=base.at_least(1),
-            help='Time for each server to fetch its run')
-        add('--max-parallel', metavar='<count>', type=base.at_least(1),
-            default=50,
-            help='Most servers to run on at once (default: %(default)s)')
-        add('--max-errors', metavar='<count>', type=base.at_least(0),
-            help='Start no more runs once more than this many have failed')
         add('--keep', action='store_true',
             help='Keep the deployments, and show their IDs')
+        add('--dry-run', action='store_true',
+            help='List the servers in order, and run nothing')
         return parser
 
-    def take_action(self, parsed_args: argparse.Namespace
-                    ) -> tuple[tuple[str, ...], list[list[Any]]]:
-        columns = self._columns(parsed_args)
-        script = _script_config(parsed_args)
-        work = batch.Batch(
-            self.heat, parsed_args.servers,
-            batch.Limits(parsed_args.max_parallel, parsed_args.max_errors),
-            keep=parsed_args.keep)
-
+    def take_action(self, parsed_args: argparse.Namespace) -> Table:
+        args = parsed_args
+        if not args.dry_run:
+            self.prepare(args)
+        script = _script_config(args)
+        if not script:
+            self.heat.require_config(args.config)
+        if not self.heat.has_rollouts():
+            return self._run_from_here(args, script)
+        chosen = targets.choose(self.heat, args)
+        if args.dry_run:
+            return self._plan(args, chosen)
         with interrupts.noted() as received:
-            if script:
-                config_id = self.heat.create_config(script)
-            else:
-                self.heat.require_config(config_id := parsed_args.config)
+            return self.started(args, self._start(args, script, chosen),
+                                received, bool(args.output or args.config))
+
+    def _start(self, args: argparse.Namespace, script: api.Json | None,
+               chosen: list[str]) -> api.Json:
+        config_id = self.heat.create_config(script) if script else args.config
+        key = str(uuid.uuid4())
+        try:
+            return self.heat.start_rollout({
+                **_request(args, config_id), **rollout_waiting.settings(args),
+                'input_values': {**(args.input_value or {}),
+                                 batch.BATCH_INPUT: key},
+                'servers': chosen, 'keep': args.keep, 'request_key': key,
+                # A wrong ID fails in its own row, and the others run.
+                'allow_unknown': True})
+        except api.Unavailable:
+            self.fail('The rollout may have started. See: openstack software '
+                      'rollout list')
+            raise
+        finally:
+            if script:  # the rollout has a copy of its own
+                self._delete_config(config_id)
+
+    def _delete_config(self, config_id: str) -> None:
+        try:
+            self.heat.delete_config(config_id)
+        except api.Error as error:
+            self.fail(error)
+            self.fail(f'To finish cleaning up: openstack software config '
+                      f'delete {config_id}')
+
+    def _plan(self, args: argparse.Namespace, chosen: list[str]) -> Table:
+        known = {server['id']: server for server in servers.listed(self.heat)}
+        rows = []
+        for server_id in chosen:
+            if not (server := known.get(server_id)):
+                rows.append([server_id, None, None, None, 'fail: unknown'])
+                continue
+            is_silent = server['reachability'] in ('SILENT', 'NEVER_POLLED')
+            rows.append([
+                server_id, server['name'], servers.path_of(server),
+                server['reachability'],
+                'skip: held' if server['held'] else
+                'skip: silent' if is_silent and args.skip_silent else 'run'])
+        return _DRY_COLUMNS, rows
+
+    # Release signals.1 has no rollouts, so the client makes each deployment.
+
+    def _run_from_here(self, args: argparse.Namespace,
+                       script: api.Json | None) -> Table:
+        _refuse_what_needs_rollouts(args)
+        work = batch.Batch(
+            self.heat,
+            [server for server in args.servers if server not in args.exclude],
+            batch.Limits(args.max_parallel, args.max_errors), keep=args.keep)
+        if not work.runs:
+            raise exceptions.CommandError('Name a server.')
+        with interrupts.noted() as received:
+            config_id = (self.heat.create_config(script) if script
+                         else args.config)
             try:
-                self._wait(work, _request(parsed_args, config_id), received)
+                self._drive(work, _request(args, config_id), received)
             except api.Error as error:
                 self.fail(error)  # the results so far are still worth having
             finally:
                 self._clean_up(work, config_id if script else None)
+        return self.table(args, work.runs, received, id=args.keep,
+                          outputs=args.output or args.config)
 
-        if received:
-            self.exit_status = 128 + received[0]
-        elif work.having(batch.FAILED, batch.CANCELLED):
-            self.exit_status = 1
-        return columns, [_row(run, columns) for run in work.runs]
-
-    def _columns(self, parsed_args: argparse.Namespace) -> tuple[str, ...]:
-        if parsed_args.columns:
-            # cliff would find a misspelt column only after the run.
-            self._generate_columns_and_selector(parsed_args,
-                                                _COLUMNS + _EXTRA_COLUMNS)
-            return _COLUMNS + _EXTRA_COLUMNS
-        has_outputs = parsed_args.output or parsed_args.config
-        return (*_COLUMNS, *(['outputs'] if has_outputs else []),
-                *(['id'] if parsed_args.keep else []))
-
-    def _wait(self, work: batch.Batch, request: api.Json,
-              interruptions: list[int]) -> None:
+    def _drive(self, work: batch.Batch, request: api.Json,
+               interruptions: list[int]) -> None:
         bar = progress.Bar(self.app.stderr)
         total = len(work.runs)
         try:
@@ -104,7 +149,7 @@ class Run(base.Lister):
                     break
                 waiting, running, failed = (
                     len(work.having(status)) for status in
-                    (batch.WAITING, batch.IN_PROGRESS, batch.FAILED))
+                    (results.WAITING, results.IN_PROGRESS, results.FAILED))
                 bar.show(total - waiting - running, total,
                          f'done, {running} in progress, {failed} failed')
         finally:
@@ -126,6 +171,18 @@ class Run(base.Lister):
                 if ids:
                     self.fail(f'To finish cleaning up: openstack software '
                               f'{kind} delete {" ".join(ids)}')
+
+
+def _refuse_what_needs_rollouts(args: argparse.Namespace) -> None:
+    needs = ['--' + name.replace('_', '-') for name in _NEED_ROLLOUTS
+             if getattr(args, name)]
+    if '%' in f'{args.max_parallel}{args.max_errors}':
+        needs.append('a percentage')
+    if needs:
+        raise exceptions.CommandError(
+            f'This cloud has no rollouts, so it cannot take '
+            f'{" or ".join(needs)}. That needs a Heat with the heat-signals '
+            f'patches, signals.2 or later. Nothing was changed.')
 
 
 def _script_config(args: argparse.Namespace) -> api.Json | None:
@@ -150,14 +207,3 @@ def _request(args: argparse.Namespace, config_id: str) -> api.Json:
                'delivery_timeout': args.delivery_timeout,
                'signal_transport': args.signal_transport}
     return {name: value for name, value in request.items() if value}
-
-
-def _row(run: batch.Run, columns: tuple[str, ...]) -> list[Any]:
-    outputs = dict(run.outputs)
-    cells = {'server_id': run.server_id, 'status': run.status,
-             'exit_code': outputs.pop('deploy_status_code', None),
-             'stdout': outputs.pop('deploy_stdout', None) or '',
-             'stderr': outputs.pop('deploy_stderr', None) or '',
-             'reason': '' if run.status == batch.COMPLETE else run.reason,
-             'outputs': outputs, 'id': run.deployment_id}
-    return [cells[name] for name in columns]

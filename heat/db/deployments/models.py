@@ -35,6 +35,9 @@ class Run(Base):
     __table_args__ = (
         sqlalchemy.Index('ix_software_run_project', 'project_id',
                          'started_at'),
+        sqlalchemy.Index('ix_software_run_rollout', 'rollout_id', 'position'),
+        sqlalchemy.Index('ix_software_run_queue', 'rollout_id', 'state',
+                         'position'),
         sqlalchemy.Index('ix_software_run_server', 'server_id', 'started_at'))
 
     id: orm.Mapped[str] = _text(36, primary_key=True,
@@ -106,6 +109,54 @@ class Run(Base):
     # The outputs, and the names of those that were cut. Lists do not load it.
     output: orm.Mapped[dict[str, Any] | None] = orm.mapped_column(
         types.Json, deferred=True)
+
+    rollout_id: orm.Mapped[str | None] = _text(36)
+    position: orm.Mapped[int | None]
+    # Its rollout's ID again, from when it ends until the rollout has noticed.
+    news_for: orm.Mapped[str | None] = _text(36, index=True)
+    # A rollout deletes a run's deployment, so these two stand in for it: the
+    # outputs before they were cut, and a digest of the signal and its token.
+    whole_output: orm.Mapped[dict[str, Any] | None] = orm.mapped_column(
+        types.Json, deferred=True)
+    receipt: orm.Mapped[str | None] = _text(64)
+
+
+class Rollout(Base):
+    """One config, run on many servers in order."""
+
+    __tablename__ = 'software_rollout'
+    __table_args__ = (
+        sqlalchemy.Index('ix_software_rollout_project', 'project_id',
+                         'created_at'),)
+
+    id: orm.Mapped[str] = _text(36, primary_key=True)
+    version: orm.Mapped[int] = orm.mapped_column(default=0)
+    project_id: orm.Mapped[str] = _text(64)
+    # Tells a repeat of its request from another that has the same key.
+    request_digest: orm.Mapped[str] = _text(64)
+    # What its request asked for, apart from the servers and the values.
+    settings: orm.Mapped[dict[str, Any]] = orm.mapped_column(types.Json)
+    # The script and its values, for as long as they may have to be run.
+    work: orm.Mapped[dict[str, Any] | None] = orm.mapped_column(
+        types.Json, deferred=True)
+    total: orm.Mapped[int]
+    retry_of: orm.Mapped[str | None] = _text(36)
+    retried_as: orm.Mapped[str | None] = _text(36)
+
+    status: orm.Mapped[str] = _text(16)
+    # Why it starts no more runs, or none just now.
+    code: orm.Mapped[str | None] = _text(32)
+    # Its runs by state, once it has ended.
+    counts: orm.Mapped[dict[str, int] | None] = orm.mapped_column(types.Json)
+    # When to look at it even if none of its runs ends.
+    due_at: orm.Mapped[datetime.datetime | None] = orm.mapped_column(
+        index=True)
+
+    created_at: orm.Mapped[datetime.datetime]
+    ended_at: orm.Mapped[datetime.datetime | None] = orm.mapped_column(
+        index=True)
+    started_by: orm.Mapped[str] = _text(255)
+    cancelled_by: orm.Mapped[str | None] = _text(255)
 
 
 class Server(Base):

@@ -165,13 +165,14 @@ def _visible(cnxt: context.RequestContext) -> 'orm.Query[Run]':
 @db_api.context_manager.reader
 def get(cnxt: context.RequestContext, run_id: str) -> Run | None:
     return _visible(cnxt).filter_by(id=run_id).options(
-        orm.undefer(Run.output)).first()
+        orm.undefer(Run.output), orm.undefer(Run.whole_output)).first()
 
 
 @db_api.context_manager.reader
 def history(cnxt: context.RequestContext, limit: int,
             marker: str | None = None, stack_id: str | None = None,
             since: datetime.datetime | None = None,
+            ended_since: datetime.datetime | None = None,
             **equal: str) -> list[Run]:
     """Return a page of the caller's runs, newest first."""
     after = marker and _visible(cnxt).filter_by(id=marker).first()
@@ -183,8 +184,19 @@ def history(cnxt: context.RequestContext, limit: int,
                              | Run.stack_id.in_(with_nested(cnxt, stack_id)))
     if since:
         query = query.filter(Run.started_at >= since)
-    return list(utils.paginate_query(query, Run, limit, ['started_at', 'id'],
-                                     after, 'desc'))
+    if ended_since:
+        query = query.filter(Run.ended_at >= ended_since)
+    # A queued run would change its place among the pages when it started.
+    order = 'position' if 'rollout_id' in equal else 'started_at'
+    return list(utils.paginate_query(query, Run, limit, [order, 'id'], after,
+                                     'desc'))
+
+
+@db_api.context_manager.reader
+def has_receipt(cnxt: context.RequestContext, deployment_id: str,
+                receipt: str) -> bool:
+    return bool(cnxt.session.scalar(sqlalchemy.select(Run.id).filter_by(
+        deployment_id=deployment_id, receipt=receipt)))
 
 
 def with_nested(cnxt: context.RequestContext, stack_id: str) -> list[str]:
@@ -202,9 +214,11 @@ def with_nested(cnxt: context.RequestContext, stack_id: str) -> list[str]:
 @db_api.context_manager.writer
 def prune(cnxt: context.RequestContext, ended_before: datetime.datetime,
           limit: int) -> int:
-    """Delete old runs, but for those that a deployment still depends on."""
+    """Delete old runs, unless a deployment or a rollout depends on them."""
+    has_rollout = sqlalchemy.exists().where(
+        models.Rollout.id == Run.rollout_id)
     old = list(cnxt.session.scalars(sqlalchemy.select(Run.id).where(
-        Run.ended_at < ended_before, ~_IN_USE).limit(limit)))
+        Run.ended_at < ended_before, ~_IN_USE, ~has_rollout).limit(limit)))
     if old:
         cnxt.session.execute(sqlalchemy.delete(Run).where(Run.id.in_(old)))
     return len(old)

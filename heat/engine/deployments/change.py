@@ -45,6 +45,12 @@ _P = ParamSpec('_P')
 _T = TypeVar('_T')
 
 
+def transition(state: State, code: Code | None, by: str | None,
+               at: datetime.datetime) -> dict[str, str | None]:
+    return {'state': state, 'code': code, 'by': by,
+            'at': heat_timeutils.isotime(at)}
+
+
 class Change:
     def __init__(self, cnxt: context.RequestContext, session: orm.Session,
                  server: db_servers.Server | None) -> None:
@@ -100,11 +106,11 @@ class Change:
             run.started_at, run.started_by = self.now, by
         if state in states.FINAL:
             run.ended_at, run.ended_by = self.now, by
+            run.news_for = run.rollout_id
         run.state, run.code = state, code
         run.reason = storable.text(reason) if reason else None
-        run.transitions = [*run.transitions, {
-            'state': state, 'code': code, 'by': by,
-            'at': heat_timeutils.isotime(self.now)}]
+        run.transitions = [*run.transitions,
+                           transition(state, code, by, self.now)]
         self.set_deadline(run)
 
     def end(self, record: db_runs.Record, state: State, code: Code,
@@ -161,6 +167,8 @@ class Change:
         if isinstance(outputs, dict):
             kept, cut = outcome.tails(outputs, cfg.CONF.run_output_bytes)
             run.output = {'values': kept, 'cut': cut}
+            if cut and run.rollout_id:
+                run.whole_output = outputs
             run.exit_code = outcome.exit_code(outputs)
 
     def announce(self) -> None:

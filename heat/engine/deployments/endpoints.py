@@ -57,12 +57,12 @@ class Runs:
     target = namespaces.target('runs')
 
     @context.request_context
-    def index(self, cnxt: Context, since: str | None = None,
-              **filters: Any) -> list[Json]:
-        moment = since and timeutils.normalize_time(
-            timeutils.parse_isotime(since))
+    def index(self, cnxt: Context, **filters: Any) -> list[Json]:
+        for name in {'since', 'ended_since'}.intersection(filters):
+            filters[name] = timeutils.normalize_time(
+                timeutils.parse_isotime(filters[name]))
         return [explain.format_run(run)
-                for run in db_runs.history(cnxt, since=moment, **filters)]
+                for run in db_runs.history(cnxt, **filters)]
 
     @context.request_context
     def show(self, cnxt: Context, run_id: str) -> Json:

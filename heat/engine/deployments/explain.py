@@ -27,7 +27,8 @@ _WAYS_TO_SIGNAL = ('deploy_signal_id', 'deploy_auth_url', 'deploy_queue_id')
 _SIGNALS = (states.Code.SIGNAL, states.Code.LATE_SIGNAL)
 _RUN_FIELDS = ('id', 'deployment_id', 'config_id', 'server_id', 'server_name',
                'stack_id', 'resource_name', 'action', 'state', 'exit_code',
-               'code', 'reason', 'started_by', 'ended_by', 'progress')
+               'code', 'reason', 'started_by', 'ended_by', 'progress',
+               'rollout_id')
 
 
 def caller(cnxt: context.RequestContext) -> str:
@@ -89,7 +90,9 @@ def format_run(run: models.Run) -> dict[str, Any]:
 def format_run_in_full(cnxt: context.RequestContext,
                        run: models.Run) -> dict[str, Any]:
     output = run.output or {'values': None, 'cut': []}
-    if output['cut'] and run.state in states.RESULTS:
+    if output['cut'] and run.whole_output:
+        output = {'values': run.whole_output, 'cut': []}
+    elif output['cut'] and run.state in states.RESULTS:
         # Until the next run begins, the deployment has the whole output.
         found = db_runs.record(cnxt, run.deployment_id)
         if found.deployment and found.latest and found.latest.id == run.id:

@@ -22,6 +22,15 @@ def check_deployments(cnxt: context.RequestContext) -> None:
            cfg.CONF.max_software_deployments_per_tenant)
 
 
+def room_for_runs(cnxt: context.RequestContext, wanted: int) -> int:
+    """Say how many of these runs fit, with a config and a deployment each."""
+    limits = {db_runs.Config: cfg.CONF.max_software_configs_per_tenant,
+              db_runs.Deployment: cfg.CONF.max_software_deployments_per_tenant}
+    return min([wanted, *(max(limit - db_runs.count(cnxt, table), 0)
+                          for table, limit in limits.items()
+                          if limit >= 0 and not cnxt.is_admin)])
+
+
 def _check(cnxt: context.RequestContext,
            table: type[db_runs.Config | db_runs.Deployment], things: str,
            limit: int) -> None:

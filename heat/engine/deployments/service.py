@@ -70,6 +70,8 @@ class Request:
     stack_user_project_id: str | None = None
     content: str | None = None
     definition: str | None = None
+    # The run that waits for this in a rollout's queue.
+    queued_id: str | None = None
 
 
 def record(cnxt: Context, deployment_id: str) -> db_runs.Record:
@@ -130,12 +132,18 @@ def start(cnxt: Context, target: Target, request: Request) -> models.Run:
     server = db_servers.find(cnxt, target.project_id, target.server_id)
     _check_limits(server, request.limits)
     config = request.config
-    with changes.begin(cnxt, server) as change:
+    with changes.begin(cnxt, server, pushes=not request.queued_id) as change:
         holds.refuse_if_held(cnxt, target.project_id, target.server_id)
-        found = change.record(target.deployment_id)
-        if found.latest and found.latest.config_id == config.id:
-            return found.latest  # the answer to the first commit was lost
-        run = _replace_deferred(change, found, target, request.action)
+        if request.queued_id:
+            run = change.session.get_one(models.Run, request.queued_id)
+            if run.state != State.QUEUED:
+                return run  # it was cancelled, or another engine started it
+            found = db_runs.Record()
+        else:
+            found = change.record(target.deployment_id)
+            if found.latest and found.latest.config_id == config.id:
+                return found.latest  # the answer to the first commit was lost
+            run = _replace_deferred(change, found, target, request.action)
         run.content, run.definition = request.content, request.definition
         for name in LIMITS:
             setattr(run, name, request.limits.get(name))
@@ -323,12 +331,14 @@ def republish(cnxt: Context, server: models.Server) -> None:
 
 def signal(cnxt: Context, deployment_id: str, reading: signal_body.Reading,
            by: str, admit: abc.Callable[[db_runs.Record], None] | None = None,
-           at: datetime.datetime | None = None) -> str | None:
+           at: datetime.datetime | None = None,
+           receipt: str | None = None) -> str | None:
     """Store a signal, and return its summary if it ends the run.
 
     `admit` refuses a sender by raising. It sees the very run that is ended.
     """
-    summary, refusal = _signal(cnxt, deployment_id, reading, by, admit, at)
+    summary, refusal = _signal(cnxt, deployment_id, reading, by, admit, at,
+                               receipt)
     signal_body.details(reading)  # raises if the body could not be read
     if refusal:
         raise exception.SignalRefused(reason=refusal)
@@ -338,7 +348,8 @@ def signal(cnxt: Context, deployment_id: str, reading: signal_body.Reading,
 @changes.retried
 def _signal(cnxt: Context, deployment_id: str, reading: signal_body.Reading,
             by: str, admit: abc.Callable[[db_runs.Record], None] | None,
-            at: datetime.datetime | None) -> tuple[str | None, str | None]:
+            at: datetime.datetime | None,
+            receipt: str | None) -> tuple[str | None, str | None]:
     """Return a summary or a refusal. Raising would undo the note of it."""
     with changes.begin(cnxt) as change:
         found = change.record(deployment_id)
@@ -364,6 +375,7 @@ def _signal(cnxt: Context, deployment_id: str, reading: signal_body.Reading,
         if is_taken:
             code = (Code.SIGNAL if run.state in states.OPEN
                     else Code.LATE_SIGNAL)
+            run.receipt = receipt if run.rollout_id else None
             change.end(found, result.state, code, result.reason, by,
                        result.output_values)
             row.updated_at = at or change.now
@@ -398,9 +410,11 @@ def takes_signal(found: db_runs.Record) -> bool:
 
 @changes.retried
 def cancel(cnxt: Context, deployment_id: str, code: Code, reason: str,
-           by: str = changes.HEAT, state: State = State.CANCELLED) -> None:
+           by: str = changes.HEAT, state: State = State.CANCELLED,
+           pushes: bool = True) -> None:
     """Stop waiting for a run. One that has just ended keeps its result."""
-    with changes.begin(cnxt, _server_of(cnxt, deployment_id)) as change:
+    with changes.begin(cnxt, _server_of(cnxt, deployment_id),
+                       pushes) as change:
         found = change.record(deployment_id)
         if found.deployment and found.latest and (
                 found.latest.state in states.OPEN):
@@ -539,6 +553,21 @@ def delete(cnxt: Context, deployment_id: str, with_resource: bool,
             change.publish()
             if with_resource or latest.is_standalone:
                 _discard_config(change, config, latest)
+
+
+@changes.retried
+def retire(cnxt: Context, ended: models.Run) -> None:
+    """Delete the deployment of a rollout's run, unless it has a newer run."""
+    server = db_servers.get(cnxt, ended.project_id, ended.server_id)
+    with changes.begin(cnxt, server, pushes=False) as change:
+        found = change.record(ended.deployment_id)
+        run, row = found.latest, found.deployment
+        if run and row and run.id == ended.id:
+            run.is_latest = False
+            change.session.flush()
+            change.session.delete(row)
+            change.publish()
+            _discard_config(change, row.config, run)
 
 
 def delete_server(cnxt: Context, server: models.Server) -> None:

@@ -82,20 +82,36 @@ def rerun_if_implied(cnxt: Context, deployment_id: str, status: str | None,
 
 def _start(cnxt: Context, target: service.Target, record: db_runs.Record,
            fields: Fields) -> None:
-    transport, action = fields['signal_transport'], fields['action']
-    values = fields.get('input_values') or {}
-    source = db_api.software_config_get(cnxt, fields['config_id'])
+    service.start(cnxt, target, prepare(
+        source_of(cnxt, fields['config_id']), target, record, fields,
+        base_url(cnxt, fields['signal_transport'])))
+
+
+def source_of(cnxt: Context, config_id: str) -> derive.Config:
+    source = db_api.software_config_get(cnxt, config_id)
+    return derive.Config(source.name, source.group, source.config)
+
+
+def base_url(cnxt: Context, transport: str) -> str | None:
+    """Return where servers signal to, if they do."""
+    return _BASE_URLS[transport](cnxt) if transport in _BASE_URLS else None
+
+
+def prepare(source: derive.Config, target: service.Target,
+            record: db_runs.Record, fields: Fields,
+            signal_base: str | None) -> service.Request:
+    """Derive the config for one run."""
+    action, values = fields['action'], fields.get('input_values') or {}
     supplied = {'deploy_server_id': target.server_id, 'deploy_action': action,
-                'deploy_signal_transport': transport}
-    if waits := transport in _BASE_URLS:
+                'deploy_signal_transport': fields['signal_transport']}
+    if signal_base:
         supplied['deploy_signal_id'] = run_urls.issue(
-            _BASE_URLS[transport](cnxt), target.deployment_id, record)
+            signal_base, target.deployment_id, record)
         supplied['deploy_signal_verb'] = run_urls.VERB
     config = derive.standalone(
-        derive.Config(source.name, source.group, source.config),
-        target.deployment_id, values, supplied,
+        source, target.deployment_id, values, supplied,
         software_deployment.SoftwareDeployment.DERIVED_CONFIG_INPUTS)
-    service.start(cnxt, target, service.Request(
-        action, config, values, waits,
+    return service.Request(
+        action, config, values, bool(signal_base),
         {name: fields.get(name) for name in service.LIMITS},
-        fields.get('stack_user_project_id')))
+        fields.get('stack_user_project_id'))

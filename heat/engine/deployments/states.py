@@ -6,6 +6,7 @@ import enum
 
 
 class State(enum.StrEnum):
+    QUEUED = 'QUEUED'
     DEFERRED = 'DEFERRED'
     PUBLISHED = 'PUBLISHED'
     SERVED = 'SERVED'
@@ -45,6 +46,12 @@ class Code(enum.StrEnum):
     WOULD_UNDO = 'WOULD_UNDO'
     DEPLOYMENT_DELETED = 'DEPLOYMENT_DELETED'
     SERVER_DELETED = 'SERVER_DELETED'
+    SILENT = 'SILENT'
+    NO_ROUTE = 'NO_ROUTE'
+    REFUSED = 'REFUSED'
+    ROLLOUT_CANCELLED = 'ROLLOUT_CANCELLED'
+    CANARY_FAILED = 'CANARY_FAILED'
+    TOO_MANY_ERRORS = 'TOO_MANY_ERRORS'
 
 
 # Published, and waiting for a signal.
@@ -56,7 +63,10 @@ FINAL = RESULTS | UNANSWERED | {State.SUPERSEDED, State.SKIPPED}
 
 # None stands for a run that is new.
 TRANSITIONS: dict[str | None, frozenset[State]] = {
-    None: frozenset({State.DEFERRED, State.PUBLISHED, State.SKIPPED}),
+    None: frozenset({State.QUEUED, State.DEFERRED, State.PUBLISHED,
+                     State.SKIPPED}),
+    State.QUEUED: frozenset({State.PUBLISHED, State.SKIPPED, State.FAILED,
+                             State.CANCELLED}),
     State.DEFERRED: frozenset({State.PUBLISHED, State.SUPERSEDED,
                                State.SKIPPED}),
     State.PUBLISHED: RESULTS | UNANSWERED | {State.SERVED, State.SUPERSEDED},

@@ -2,6 +2,8 @@
 
 """Who may signal a deployment, by its URL or by its resource's name."""
 
+import hashlib
+import json
 import time
 
 from oslo_config import cfg
@@ -41,8 +43,16 @@ def receive_by_url(cnxt: context.RequestContext, deployment_id: str,
                    else capability.unknown())
 
     cnxt.is_admin = True  # to find the rows; the proof is the authority
+    receipt = hashlib.sha256(
+        json.dumps([proof, reading], sort_keys=True).encode()).hexdigest()
     try:
-        service.signal(cnxt, deployment_id, reading, change.SERVER, admit)
+        service.signal(cnxt, deployment_id, reading, change.SERVER, admit,
+                       receipt=receipt)
+    except exception.NotFound:
+        # The agent sends a signal again if the answer is lost, by which time
+        # a rollout may have deleted the deployment.
+        if not db_runs.has_receipt(cnxt, deployment_id, receipt):
+            raise
     except _Outdated:
         run = service.record(cnxt, deployment_id).latest
         row = run and run.stack_id and db_resources.of_deployment(

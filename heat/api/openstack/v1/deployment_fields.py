@@ -38,7 +38,7 @@ _MAP: Rule = {'type': 'object'}, _('a map')
 _WORD: Rule = ({'type': ['string', 'number', 'boolean'],
                 'pattern': _storable(255)},
                _('text of at most 255 characters'))
-_ACTION, _ACTION_TEXT = one_of(_ACTIONS)
+ACTION = _ACTION, _ACTION_TEXT = one_of(_ACTIONS)
 
 RULES: dict[str, Rule] = {
     'config_id': _identifier(255),

@@ -20,7 +20,7 @@ _TIMEOUTS = ('timeout', 'delivery_timeout', 'heartbeat_timeout')
 _LIMITS = (*_TIMEOUTS, 'fail_if_lost')
 _SECONDS = ({'type': 'integer', 'minimum': 1, 'maximum': 10 ** 9},
             _('a positive whole number of seconds'))
-_RUN_RULES = {
+RUN_RULES = {
     'signal_transport': deployment_fields.one_of(
         ('URL_SIGNAL', 'CFN_SIGNAL', 'NO_SIGNAL')),
     **dict.fromkeys(_TIMEOUTS, _SECONDS),
@@ -57,7 +57,7 @@ def run_request(body: Json) -> Json | None:
     limited = any(body.get(name) for name in _LIMITS)
     only_limits = bool(body) and set(body) <= set(_LIMITS)
     deployment_fields.check(
-        body, rules=_RUN_RULES,
+        body, rules=RUN_RULES,
         required=['signal_transport'] if limited and not only_limits else [])
     if not (body.get('signal_transport') or only_limits):
         return None

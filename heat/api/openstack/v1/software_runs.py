@@ -19,6 +19,7 @@ _MOST = 1000
 _ID = deployment_fields.RULES['server_id']
 _FILTERS = {
     'server_id': _ID, 'deployment_id': _ID, 'stack_id': _ID, 'marker': _ID,
+    'rollout_id': _ID,
     'state': deployment_fields.one_of(list(states.State)),
     'limit': deployment_fields.WHOLE_NUMBER,
 }
@@ -33,8 +34,9 @@ class SoftwareRunController:
         deployment_fields.check(req.params, _FILTERS)
         given = {name: req.params[name] for name in _FILTERS
                  if req.params.get(name)}
-        if since := req.params.get('since'):
-            given['since'] = _in_utc(since)
+        given.update({name: _in_utc(name, req.params[name])
+                      for name in ('since', 'ended_since')
+                      if req.params.get(name)})
         limit = min(int(given.pop('limit', _MOST)), _MOST)
         return {'software_runs': rpc.list_runs(req.context, limit, **given)}
 
@@ -46,14 +48,14 @@ class SoftwareRunController:
         return {'software_run': rpc.show_run(req.context, run_id)}
 
 
-def _in_utc(since: str) -> str:
+def _in_utc(field: str, moment: str) -> str:
     try:
         return str(timeutils.normalize_time(
-            timeutils.parse_isotime(since)).isoformat())
+            timeutils.parse_isotime(moment)).isoformat())
     except (ValueError, OverflowError):
         raise exception.Invalid(reason=_(
-            '"since" must be a time in ISO 8601, such as '
-            '2026-01-31T09:00:00Z.')) from None
+            '"%s" must be a time in ISO 8601, such as '
+            '2026-01-31T09:00:00Z.') % field) from None
 
 
 def create_resource() -> wsgi.Resource:

@@ -1,0 +1,204 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""What the commands that start a rollout, or wait for one, have in common."""
+
+import argparse
+from collections import abc
+import contextlib
+import signal
+import time
+from typing import Any
+
+from heat_signals_client import api
+from heat_signals_client.commands import base
+from heat_signals_client import progress
+from heat_signals_client import results
+from heat_signals_client import rollouts
+
+Table = tuple[tuple[str, ...], list[list[Any]]]
+
+_SETTINGS = ('timeout', 'delivery_timeout', 'heartbeat_timeout',
+             'fail_if_lost', 'canary', 'max_parallel', 'max_errors',
+             'skip_silent', 'comment')
+_STARTED_COLUMNS = ('id', 'status', 'total')
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 2.0
+# These cancel. A hang-up is no decision of the user's, so it only detaches.
+_STOPS = {signal.SIGINT, signal.SIGTERM}
+
+
+class Waiter(base.Lister):
+    _folder: results.Folder | None = None
+
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        parser.add_argument(
+            '--output-dir', metavar='<folder>', type=base.text,
+            help="Also write each server's output to a folder in this one")
+        return parser
+
+    def prepare(self, args: argparse.Namespace) -> None:
+        """Find the mistakes that would otherwise show only after the run."""
+        self._generate_columns_and_selector(args, results.ALL_COLUMNS)
+        if args.output_dir:
+            self._folder = results.Folder(args.output_dir)
+
+    def follow(self, args: argparse.Namespace, rollout: api.Json,
+               received: list[int], is_ours: bool = True,
+               has_outputs: bool = False) -> Table:
+        """Wait for a rollout. Ctrl-C cancels it, if it `is_ours`."""
+        follower = rollouts.Follower(self.heat, rollout, bool(
+            self._folder or not args.columns
+            or {'stdout', 'stderr', 'outputs'}.intersection(args.columns)))
+        try:
+            self._watch(follower, received, is_ours)
+            found = follower.all_results()
+        except api.Error as error:
+            self.fail(error)  # the results so far are still worth having
+            found = follower.known_results()
+        # The terminal may have hung up.
+        with contextlib.suppress(OSError):
+            self._sum_up(follower)
+        return self.table(args, found, received, server_name=True,
+                          id=rollout['keep'], outputs=has_outputs or any(
+                              result.cells()['outputs'] for result in found))
+
+    def table(self, args: argparse.Namespace,
+              found: abc.Sequence[results.Result], received: list[int],
+              **has: object) -> Table:
+        for result in found:
+            self._save(result)
+        if received:
+            self.exit_status = 128 + received[0]
+        elif {results.FAILED, results.CANCELLED}.intersection(
+                result.status for result in found):
+            self.exit_status = 1
+        columns = results.columns(args, **has)
+        return columns, [[cells[name] for name in columns]
+                         for cells in map(results.Result.cells, found)]
+
+    def _save(self, result: results.Result) -> None:
+        if self._folder:
+            try:
+                self._folder.write(result)
+            except OSError as error:
+                self._folder = None
+                self.fail(f'Cannot write {error.filename}: {error.strerror}.')
+
+    def _watch(self, follower: rollouts.Follower, received: list[int],
+               is_ours: bool) -> None:
+        bar = progress.Bar(self.app.stderr)
+        bar.say('Rollout {id}, on {total} server(s)'.format_map(
+            follower.rollout))
+        pause, reason = _FIRST_PAUSE, None
+        try:
+            while not received:
+                self._report(follower, bar, received)
+                if follower.is_over:
+                    return
+                if reason != (reason := follower.rollout['status_reason']):
+                    bar.say(reason or 'Going on.')
+                time.sleep(pause)
+                pause = min(pause * 1.5, _LONGEST_PAUSE)
+                follower.refresh()
+            if is_ours and received[0] in _STOPS:
+                self._cancel(follower)
+        finally:
+            bar.clear()
+
+    def _report(self, follower: rollouts.Follower, bar: progress.Bar,
+                received: list[int]) -> None:
+        rollout = follower.rollout
+        waiting, running, failed = (
+            rollouts.count(rollout, status) for status in
+            (results.WAITING, results.IN_PROGRESS, results.FAILED))
+        bar.show(rollout['total'] - waiting - running, rollout['total'],
+                 f'done, {running} in progress, {failed} failed')
+        for run in follower.new_notes():
+            bar.say(f'{run["server_name"] or run["server_id"]}: '
+                    f'{run["progress"]}')
+        for result in follower.new_results():
+            self._save(result)
+            if result.status != results.CANCELLED:
+                bar.say(f'{result.server_name or result.server_id}: '
+                        f'{result.status} {result.cells()["reason"]}'.strip())
+            if received:
+                break
+
+    def _cancel(self, follower: rollouts.Follower) -> None:
+        follower.rollout = self.heat.cancel_rollout(follower.rollout['id'])
+        while not follower.is_over:
+            time.sleep(1)
+            follower.refresh()
+
+    def _sum_up(self, follower: rollouts.Follower) -> None:
+        if follower.cut:
+            self.log.warning('Heat has kept only the end of the output of %d '
+                             'server(s).', len(follower.cut))
+        if not follower.is_over:
+            self.log.warning('The rollout goes on. To pick it up: openstack '
+                             'software rollout wait %s',
+                             follower.rollout['id'])
+
+
+class Starter(Waiter):
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        add = parser.add_argument
+        seconds: api.Json = {'metavar': '<seconds>', 'type': base.at_least(1)}
+        add('--timeout', **seconds,
+            help='Time for each server to report (at first, 3600)')
+        add('--delivery-timeout', **seconds,
+            help='Time for each server to fetch its run')
+        add('--heartbeat-timeout', **seconds,
+            help='Longest that a script may go without a progress note')
+        add('--fail-if-lost', action='store_true', default=None,
+            help='Fail a run whose agent has moved on without answering')
+        add('--canary', metavar='<count>', type=_amount(0),
+            help='Number or percentage of servers that go first, alone; if '
+                 'one fails, no other starts')
+        add('--max-parallel', metavar='<count>', type=_amount(1),
+            help='Most servers to run on at once, as a number or a percentage '
+                 '(at first, 50)')
+        add('--max-errors', metavar='<count>', type=_amount(0),
+            help='Start no more runs once more than this number or percentage '
+                 'have failed')
+        add('--skip-silent', action='store_true', default=None,
+            help='Skip the servers that are not polling')
+        add('--comment', metavar='<text>', help='What the rollout is for')
+        add('--no-wait', action='store_true',
+            help="Show the rollout's ID, and leave Heat to carry it out")
+        return parser
+
+    def prepare(self, args: argparse.Namespace) -> None:
+        if not args.no_wait:
+            return super().prepare(args)
+        self._generate_columns_and_selector(args, _STARTED_COLUMNS)
+        if args.output_dir:
+            raise api.Refused('With --no-wait there is no output yet. Give '
+                              '--output-dir to "software rollout wait".')
+
+    def started(self, args: argparse.Namespace, rollout: api.Json,
+                received: list[int], has_outputs: bool = False) -> Table:
+        if not args.no_wait:
+            return self.follow(args, rollout, received,
+                               has_outputs=has_outputs)
+        if received and received[0] in _STOPS:
+            rollout = self.heat.cancel_rollout(rollout['id'])
+            self.exit_status = 128 + received[0]
+        return _STARTED_COLUMNS, [[rollout[name] for name in _STARTED_COLUMNS]]
+
+
+def settings(args: argparse.Namespace) -> api.Json:
+    return {name: value for name in _SETTINGS
+            if (value := getattr(args, name)) is not None}
+
+
+def _amount(least: int) -> abc.Callable[[str], int | str]:
+    def parse(text: str) -> int | str:
+        if not text.endswith('%'):
+            return base.at_least(least)(text)
+        if text[:-1] in map(str, range(least, 101)):
+            return text
+        raise argparse.ArgumentTypeError(
+            f'{text!r} is not a whole percentage from {least} to 100')
+    return parse

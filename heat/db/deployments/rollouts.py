@@ -1,0 +1,160 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Queries of rollouts, and of their runs in bulk."""
+
+import collections
+from collections import abc
+import datetime
+from typing import Any
+
+from oslo_db.sqlalchemy import utils
+import sqlalchemy
+from sqlalchemy import orm
+
+from heat.common import context
+from heat.common import exception
+from heat.common.i18n import _
+from heat.db import api as db_api
+from heat.db.deployments import models
+
+Context = context.RequestContext
+Rollout = models.Rollout
+Run = models.Run
+
+_PLAINLY = {'synchronize_session': False}
+
+
+@db_api.context_manager.writer
+def create(cnxt: Context, rollout: Rollout,
+           runs: list[dict[str, object]]) -> None:
+    cnxt.session.add(rollout)
+    cnxt.session.flush()
+    cnxt.session.execute(sqlalchemy.insert(Run), runs,
+                         execution_options={'render_nulls': True})
+
+
+def _visible(cnxt: Context) -> 'orm.Query[Rollout]':
+    query: orm.Query[Rollout] = cnxt.session.query(Rollout)
+    return query if cnxt.is_admin else query.filter_by(
+        project_id=cnxt.project_id)
+
+
+@db_api.context_manager.reader
+def get(cnxt: Context, rollout_id: str) -> Rollout | None:
+    return _visible(cnxt).filter_by(id=rollout_id).first()
+
+
+@db_api.context_manager.reader
+def work(cnxt: Context, rollout_id: str) -> dict[str, Any] | None:
+    found: dict[str, Any] | None = cnxt.session.scalar(
+        sqlalchemy.select(Rollout.work).filter_by(id=rollout_id))
+    return found
+
+
+@db_api.context_manager.reader
+def page(cnxt: Context, limit: int, marker: str | None = None,
+         **equal: str) -> list[Rollout]:
+    """Return a page of the caller's rollouts, newest first."""
+    after = marker and get(cnxt, marker)
+    if marker and not after:
+        raise exception.Invalid(
+            reason=_('"marker" is not the ID of a rollout.'))
+    return list(utils.paginate_query(
+        _visible(cnxt).filter_by(**equal), Rollout, limit,
+        ['created_at', 'id'], after, 'desc'))
+
+
+@db_api.context_manager.reader
+def count_unfinished(cnxt: Context) -> int:
+    return int(cnxt.session.query(Rollout.id).filter_by(
+        project_id=cnxt.project_id, ended_at=None).count())
+
+
+@db_api.retry_on_db_error
+@db_api.context_manager.writer
+def update(cnxt: Context, rollout_id: str, values: abc.Mapping[str, object],
+           **only_if: object) -> bool:
+    return bool(cnxt.session.execute(
+        sqlalchemy.update(Rollout).filter_by(id=rollout_id, **only_if)
+        .values({**values, 'version': Rollout.version + 1}),
+        execution_options=_PLAINLY).rowcount)
+
+
+@db_api.context_manager.reader
+def due(cnxt: Context, now: datetime.datetime,
+        history_start: datetime.datetime) -> list[str]:
+    """List the rollouts that have something to do, or are to be pruned."""
+    return list(cnxt.session.scalars(sqlalchemy.union(
+        sqlalchemy.select(Rollout.id).where(Rollout.due_at <= now),
+        sqlalchemy.select(Run.news_for).where(Run.news_for.is_not(None)),
+        sqlalchemy.select(Rollout.id).where(Rollout.ended_at < history_start,
+                                            Rollout.due_at.is_(None)))))
+
+
+@db_api.context_manager.writer
+def delete(cnxt: Context, rollout_id: str) -> None:
+    cnxt.session.execute(sqlalchemy.delete(Rollout).filter_by(id=rollout_id),
+                         execution_options=_PLAINLY)
+
+
+@db_api.context_manager.reader
+def server_names(cnxt: Context,
+                 server_ids: abc.Collection[str]) -> dict[str, str | None]:
+    server = models.Server
+    return dict(cnxt.session.execute(
+        sqlalchemy.select(server.id, server.name).where(
+            server.project_id == cnxt.project_id, server.id.in_(server_ids))
+    ).all())
+
+
+# The runs of one rollout
+
+@db_api.context_manager.reader
+def counts(cnxt: Context, rollout_id: str) -> collections.Counter[str]:
+    return collections.Counter(dict(cnxt.session.execute(
+        sqlalchemy.select(Run.state, sqlalchemy.func.count())
+        .where(Run.rollout_id == rollout_id).group_by(Run.state)).all()))
+
+
+@db_api.context_manager.reader
+def in_order(cnxt: Context, rollout_id: str, states: abc.Collection[str],
+             limit: int | None = None) -> list[sqlalchemy.Row[Any]]:
+    return list(cnxt.session.execute(
+        sqlalchemy.select(Run.id, Run.deployment_id, Run.server_id)
+        .where(Run.rollout_id == rollout_id, Run.state.in_(states))
+        .order_by(Run.position).limit(limit)))
+
+
+@db_api.context_manager.reader
+def news(cnxt: Context, rollout_id: str, limit: int) -> list[Run]:
+    return list(cnxt.session.scalars(
+        sqlalchemy.select(Run).filter_by(news_for=rollout_id).limit(limit)))
+
+
+@db_api.retry_on_db_error
+@db_api.context_manager.writer
+def clear_news(cnxt: Context, runs: abc.Iterable[Run]) -> None:
+    cnxt.session.execute(
+        sqlalchemy.update(Run).where(Run.id.in_([run.id for run in runs]))
+        .values(news_for=None), execution_options=_PLAINLY)
+
+
+@db_api.retry_on_db_error
+@db_api.context_manager.writer
+def update_queued(cnxt: Context, rollout_id: str, values: dict[str, object],
+                  run_ids: abc.Collection[str] | None) -> int:
+    """Change runs that are still queued. A rival that starts one loses."""
+    write = sqlalchemy.update(Run).filter_by(rollout_id=rollout_id,
+                                             state='QUEUED')
+    if run_ids is not None:
+        write = write.where(Run.id.in_(run_ids))
+    return int(cnxt.session.execute(
+        write.values({**values, 'version': Run.version + 1}),
+        execution_options=_PLAINLY).rowcount)
+
+
+@db_api.context_manager.writer
+def drop_whole_outputs(cnxt: Context, rollout_id: str) -> None:
+    cnxt.session.execute(
+        sqlalchemy.update(Run).filter_by(rollout_id=rollout_id)
+        .values(whole_output=None), execution_options=_PLAINLY)

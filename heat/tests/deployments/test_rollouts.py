@@ -1,0 +1,179 @@
+# SPDX-License-Identifier: Apache-2.0
+
+import datetime
+
+from oslo_config import cfg
+from oslo_utils import timeutils
+import sqlalchemy
+
+from heat.common import context
+from heat.common import exception
+from heat.db import api as db_api
+from heat.db.deployments import rollouts as db_rollouts
+from heat.db.deployments import runs as db_runs
+from heat.engine.deployments import explain
+from heat.engine.deployments import service
+from heat.engine.rollouts import endpoint
+from heat.engine.rollouts import runner
+from heat.tests.deployments import base
+from heat.tests import utils
+
+
+class RolloutTest(base.EngineTest):
+    def setUp(self):
+        super().setUp()
+        self.admin = context.get_admin_context()
+        self.rollouts, = [each for each in self.engine.namespaces
+                          if isinstance(each, endpoint.Rollouts)]
+        self.make_server()
+        stack = utils.parse_stack({
+            'heat_template_version': 'wallaby',
+            'resources': {name: {'type': 'OS::Heat::DeployedServer'}
+                          for name in 'abcd'}})
+        stack.create()
+        self.servers = [stack[name].resource_id for name in 'abcd']
+        self.config_id = self.make_config()
+        self.clock = self.patchobject(timeutils, 'utcnow',
+                                      return_value=timeutils.utcnow())
+
+    def start(self, **fields):
+        self.id = self.rollouts.create(self.ctx, {
+            'config_id': self.config_id, 'servers': self.servers,
+            **fields})['id']
+
+    def tick(self, **later):
+        self.clock.return_value += datetime.timedelta(**later)
+        # Under load, one turn may not be long enough.
+        for _ in range(3):
+            runner.carry_on(self.admin)
+
+    def runs(self):
+        return db_runs.history(self.ctx, 100, rollout_id=self.id)[::-1]
+
+    def assertStates(self, states):
+        self.assertEqual(states.split(), [run.state for run in self.runs()])
+
+    def answer(self, *positions, **details):
+        for position in positions:
+            service.signal(self.ctx, self.runs()[position].deployment_id,
+                           {'details': details}, 'server')
+
+    def shown(self):
+        return self.rollouts.show(self.ctx, self.id)
+
+    def test_it_waits_for_room_in_the_quotas(self):
+        cfg.CONF.set_override('max_software_deployments_per_tenant', 2)
+        others = [self.make_deployment(config_id=self.config_id)
+                  for _ in range(2)]
+        self.start()
+        self.tick()
+        self.assertStates('QUEUED QUEUED QUEUED QUEUED')
+        self.assertEqual('WAITING_FOR_QUOTA', self.shown()['code'])
+        for other in others:
+            self.engine.delete_software_deployment(self.ctx, other['id'])
+        self.tick(seconds=5)
+        self.assertStates('PUBLISHED PUBLISHED QUEUED QUEUED')
+        for pair in ((0, 1), (2, 3)):
+            self.answer(*pair)
+            self.tick()
+        self.assertEqual(('COMPLETE', None),
+                         (self.shown()['status'], self.shown()['code']))
+        self.assertEqual((1, 0), (db_runs.count(self.ctx, db_runs.Config),
+                                  db_runs.count(self.ctx, db_runs.Deployment)))
+
+    def test_kept_runs_do_not_wait_for_room_that_will_not_come(self):
+        cfg.CONF.set_override('max_software_deployments_per_tenant', 3)
+        self.start(keep=True)
+        self.tick()
+        self.answer(0, 1, 2)
+        self.tick()
+        self.assertStates('SUCCEEDED SUCCEEDED SUCCEEDED FAILED')
+        self.assertEqual(3, db_runs.count(self.ctx, db_runs.Deployment))
+
+    def test_waiting_runs_cost_one_query_a_turn(self):
+        self.start(max_parallel=2)
+        self.tick()
+        statements = []
+
+        def note(connection, cursor, statement, *rest):
+            if statement not in ('BEGIN', 'SELECT 1'):
+                statements.append(statement)
+        listener = db_api.get_engine(), 'before_cursor_execute', note
+        sqlalchemy.event.listen(*listener)
+        self.addCleanup(sqlalchemy.event.remove, *listener)
+        self.clock.return_value += datetime.timedelta(minutes=1)
+        runner.carry_on(self.admin)
+        self.assertEqual(1, len(statements), statements)
+
+    def meddle_before_a_start(self, action):
+        real, actions = service.start, [action]
+
+        def start(*arguments):
+            while actions:
+                actions.pop()()
+            return real(*arguments)
+        self.patchobject(service, 'start', side_effect=start)
+
+    def test_a_step_that_dies_is_taken_again(self):
+        self.start(max_parallel=2)
+        self.tick()
+        self.answer(0)
+        self.meddle_before_a_start(lambda: 1 / 0)
+        self.tick()
+        self.assertStates('SUCCEEDED PUBLISHED QUEUED QUEUED')
+        self.tick(seconds=5)
+        self.assertStates('SUCCEEDED PUBLISHED PUBLISHED QUEUED')
+
+    def test_overlapping_steps_keep_to_the_window(self):
+        self.start(max_parallel=2)
+        self.meddle_before_a_start(lambda: runner.step(self.admin, self.id))
+        self.tick()
+        self.assertStates('PUBLISHED PUBLISHED QUEUED QUEUED')
+        self.assertEqual([2, 2, 1, 1],
+                         [len(run.transitions) for run in self.runs()])
+
+    def test_a_cancel_that_overtakes_a_step_wins(self):
+        self.start()
+        self.meddle_before_a_start(
+            lambda: self.rollouts.cancel(self.ctx, self.id))
+        self.tick()
+        self.assertStates('CANCELLED CANCELLED CANCELLED CANCELLED')
+        self.assertEqual('CANCELLED', self.shown()['status'])
+        self.assertEqual(0, db_runs.count(self.ctx, db_runs.Deployment))
+
+    def test_an_unknown_server_spends_the_budget_in_its_turn(self):
+        self.start(servers=[self.servers[0], 'gone', self.servers[1]],
+                   allow_unknown=True, max_errors=0)
+        self.tick()
+        self.assertStates('PUBLISHED FAILED CANCELLED')
+        self.assertEqual('IN_PROGRESS', self.shown()['status'])
+
+    def test_what_is_kept_and_for_how_long(self):
+        cfg.CONF.set_override('run_output_bytes', 3)
+        self.start(servers=self.servers[:1])
+        self.tick()
+        self.answer(0, deploy_stdout='abcdef', deploy_status_code=1)
+        for minutes, kept in ((0, 'abcdef'), (59, 'abcdef'), (2, 'def')):
+            self.tick(minutes=minutes)
+            shown = explain.format_run_in_full(
+                self.ctx, db_runs.get(self.ctx, self.runs()[0].id))
+            self.assertEqual(kept, shown['output_values']['deploy_stdout'])
+
+        first = self.id
+        self.id = self.rollouts.retry(self.ctx, first, {})['id']
+        self.tick()
+        self.answer(0)
+        self.tick()
+        self.assertEqual([None, None], [db_rollouts.work(self.ctx, each)
+                                        for each in (first, self.id)])
+        self.assertEqual(0, db_runs.prune(self.admin, timeutils.utcnow(), 9))
+        self.tick(days=31)
+        self.assertEqual([], self.rollouts.index(self.ctx, 9))
+        self.assertEqual(2, db_runs.prune(self.admin, timeutils.utcnow(), 9))
+
+    def test_the_quota_of_rollouts(self):
+        cfg.CONF.set_override('max_software_rollouts_per_tenant', 1)
+        self.start()
+        self.assertRefused(exception.RequestLimitExceeded, self.start)
+        self.rollouts.cancel(self.ctx, self.id)
+        self.start()

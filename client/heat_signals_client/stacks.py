@@ -10,6 +10,7 @@ from heat_signals_client import api
 
 _SERVER, _HELD, _DEFERRED = ('deploy_server_id', 'deploy_held',
                              'deploy_deferred')
+_BECAUSE = 'deploy_deferred_because'
 # Once a resource has a deployment, Heat shows that in place of its attributes,
 # and adds only those that are asked for by name.
 _DIAGNOSIS = 'diagnosis'
@@ -22,6 +23,7 @@ class Entry:
     status: str
     held: bool | None
     behind: str | None
+    behind_because: str | None
     last_poll_at: str | None
     diagnosis: str | None
     progress: str | None
@@ -65,7 +67,8 @@ class Survey:
 
     def _attributes(self, resource: api.Json) -> api.Json:
         try:
-            return self._heat.attributes(resource, _SERVER, _HELD, _DEFERRED)
+            return self._heat.attributes(resource, _SERVER, _HELD, _DEFERRED,
+                                         _BECAUSE)
         except api.NotFound:
             # It has just gone, or its name is not ASCII: Heat cannot find
             # such a resource by its own link.
@@ -84,6 +87,7 @@ class Survey:
             server_id=attributes.get(_SERVER) or deployment.get('server_id'),
             status=_status(resource, deployment),
             held=attributes.get(_HELD), behind=attributes.get(_DEFERRED),
+            behind_because=attributes.get(_BECAUSE),
             last_poll_at=diagnosis.get('last_poll_at'),
             diagnosis=diagnosis.get('code'), message=diagnosis.get('message'),
             progress=deployment.get('progress'), id=deployment.get('id'))

@@ -11,8 +11,8 @@ from heat_signals_client.commands import base
 from heat_signals_client import stacks
 
 _COLUMNS = ('resource', 'server_id', 'status', 'held', 'behind',
-            'last_poll_at', 'diagnosis', 'progress')
-_LONG_COLUMNS = (*_COLUMNS[:-1], 'message', 'id', 'progress')
+            'last_poll_at', 'diagnosis', 'progress', 'behind_because')
+_LONG_COLUMNS = (*_COLUMNS[:-2], 'message', 'id', *_COLUMNS[-2:])
 _PAUSE = 2
 
 Table = tuple[tuple[str, ...], list[list[Any]]]

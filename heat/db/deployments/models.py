@@ -86,6 +86,8 @@ class Run(Base):
     # For fail_if_lost: the prompt answers that have held it since its last
     # progress note.
     times_served: orm.Mapped[int | None]
+    # "defer", or null for the default, which is to wait.
+    on_unreachable: orm.Mapped[str | None] = _text(8)
     # The earliest limit that still applies.
     deadline: orm.Mapped[datetime.datetime | None] = orm.mapped_column(
         index=True)

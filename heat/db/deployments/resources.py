@@ -108,6 +108,17 @@ def of_user(cnxt: context.RequestContext, stack_id: str) -> Row | None:
     return row
 
 
+@db_api.context_manager.reader
+def unsettled(cnxt: context.RequestContext, stack_id: str) -> list[Row]:
+    """List the resources that have not reached their stack's template."""
+    return list(cnxt.session.execute(
+        sqlalchemy.select(_Resource.name, _Resource.status)
+        .join(_Stack, _Stack.id == _Resource.stack_id).where(
+            _Stack.id == stack_id, _Resource.replaced_by.is_(None), UNDELETED,
+            (_Resource.status != 'COMPLETE') | (_Resource.action == 'INIT')
+            | (_Resource.current_template_id != _Stack.raw_template_id))))
+
+
 def _is_backup(stack: Any, of_id: object, of_name: Any) -> Any:
     """The legacy engine moves a replaced resource to a backup stack."""
     return (stack.owner_id == of_id) & (stack.name == of_name + '*')

@@ -136,6 +136,21 @@ def deferred_by_holds(cnxt: context.RequestContext,
 
 
 @db_api.context_manager.reader
+def in_use_in(cnxt: context.RequestContext, stack_id: str) -> list[Run]:
+    return list(cnxt.session.scalars(sqlalchemy.select(Run).where(
+        Run.stack_id == stack_id, _IN_USE)))
+
+
+@db_api.context_manager.reader
+def deferred_in(cnxt: context.RequestContext, stack_id: str,
+                codes: abc.Iterable[str]) -> list[Run]:
+    """List what is owed for these causes, in a stack and those under it."""
+    return list(cnxt.session.scalars(sqlalchemy.select(Run).where(
+        _in_stack(cnxt, stack_id), Run.state == 'DEFERRED',
+        Run.code.in_(list(codes)))))
+
+
+@db_api.context_manager.reader
 def overdue(cnxt: context.RequestContext, now: datetime.datetime,
             limit: int,
             started_since: datetime.datetime | None = None) -> list[Run]:
@@ -154,6 +169,12 @@ def oldest_in(cnxt: context.RequestContext, states: abc.Collection[str],
         sqlalchemy.select(Run).where(Run.ended_at.is_(None),
                                      Run.state.in_(states))
         .order_by(Run.started_at).limit(limit)))
+
+
+def _in_stack(cnxt: context.RequestContext,
+              stack_id: str) -> sqlalchemy.ColumnElement[bool]:
+    return ((Run.root_stack_id == stack_id)
+            | Run.stack_id.in_(with_nested(cnxt, stack_id)))
 
 
 def _visible(cnxt: context.RequestContext) -> 'orm.Query[Run]':
@@ -180,8 +201,7 @@ def history(cnxt: context.RequestContext, limit: int,
         raise exception.Invalid(reason=_('"marker" is not the ID of a run.'))
     query = _visible(cnxt).filter_by(**equal)
     if stack_id:
-        query = query.filter((Run.root_stack_id == stack_id)
-                             | Run.stack_id.in_(with_nested(cnxt, stack_id)))
+        query = query.filter(_in_stack(cnxt, stack_id))
     if since:
         query = query.filter(Run.started_at >= since)
     if ended_since:

@@ -27,12 +27,15 @@ from heat.engine.deployments import run_urls
 from heat.engine.deployments import schema
 from heat.engine.deployments import service
 from heat.engine.deployments import states
+from heat.engine.deployments import turns
+from heat.engine.deployments import unreachable
 from heat.engine.guests import holds
 from heat.engine import properties
 from heat.engine import resource
 from heat.engine import rsrc_defn
 from heat.engine import scheduler
 from heat.engine import service_software_config
+from heat.engine import software_config_io as swc_io
 from heat.engine.waiting import takeover
 from heat.engine.waiting import wake_ups
 
@@ -46,6 +49,8 @@ Do = plan.Do
 # A software config, with objects for its inputs and outputs.
 Source = dict[str, Any]
 
+# Ten of the agent's polls, or about the time that a server takes to boot.
+_DEFER_AFTER_SECONDS = 300
 _DELETED = 'deleted'
 
 
@@ -111,11 +116,39 @@ class Driver:
 
     # Beginning an action
 
+    def _obstacle(self, props: properties.Properties, action: str,
+                  record: db_runs.Record) -> Code | None:
+        """Say why no run is to be issued now, if none is."""
+        if self.is_held(props, action):
+            return Code.HELD
+        if (action in (plan.CREATE, plan.UPDATE)
+                and self._rsrc.name in self._turn().waiting):
+            return Code.NOT_REACHED
+        if (props[schema.ON_UNREACHABLE] == schema.DEFER
+                and props['signal_transport'] != 'NO_SIGNAL'):
+            target = target_of(self._rsrc, props['server'])
+            if unreachable.is_away(self._cnxt, target.project_id,
+                                   target.server_id, record):
+                return Code.UNREACHABLE
+        return None
+
+    def _turn(self) -> turns.Turn:
+        return turns.of_members(self._cnxt, self._rsrc.stack)
+
+    def would_go_on_without(self, props: properties.Properties) -> bool:
+        return self._obstacle(props, plan.UPDATE, self._record()) is not None
+
     def needs_update(self, props: properties.Properties) -> bool:
         """Tell whether a deployment that has not changed has work to do."""
-        history, held = _history(self._record()), self.is_held(props)
+        record = self._record()
+        obstacle = self._obstacle(props, plan.UPDATE, record)
+        history, held = _history(record), obstacle is not None
         if history.deferred:
-            return not held
+            # A later batch brings a member's new config. The old may be gone.
+            if not (self._source(props) or history.deferred.code == Code.HELD):
+                return False
+            return not held or obstacle is Code.UNREACHABLE and (
+                history.deferred.code not in (obstacle, Code.WOULD_REPLACE))
         if history.latest is None and history.last_attempt is None:
             return False
         with contextlib.suppress(exception.NotFound):
@@ -124,6 +157,23 @@ class Driver:
                 _triggers(source, props), _content(source, props),
                 held=held)).do is not Do.NOTHING
         return False
+
+    def _source(self, props: properties.Properties) -> Source | None:
+        with contextlib.suppress(exception.NotFound):
+            return dict(self._rsrc.load_config(props['config']))
+        return None
+
+    def _last_source(self, record: db_runs.Record) -> Source | None:
+        """Take the last run's config back to what it was derived from."""
+        if record.deployment is None:
+            return None
+        source = dict(self._rsrc.load_config(record.deployment.config_id))
+        source['inputs'] = [
+            swc_io.InputConfig(**{key: value for key, value
+                                  in item.as_dict().items() if key != 'value'})
+            for item in source['inputs']
+            if item.name() not in self._rsrc.DERIVED_CONFIG_INPUTS]
+        return source
 
     def would_miss(self, definition: rsrc_defn.ResourceDefinition) -> bool:
         """Tell whether an update that has not come would run an UPDATE."""
@@ -159,33 +209,39 @@ class Driver:
                 'input_values': record.deployment.input_values}))
         if not rsrc.properties['server'] or rsrc.step.recall(_DELETED):
             return None
-        with contextlib.suppress(exception.NotFound):  # its config has gone
-            return self.begin(plan.DELETE)
-        return None
+        # The legacy engine deletes a config that a failed update replaced.
+        source = self._source(rsrc.properties) or self._last_source(record)
+        return self.begin(plan.DELETE, source=source) if source else None
 
     def begin(self, action: str, changed: bool = False,
               definition: rsrc_defn.ResourceDefinition | None = None,
-              before: properties.Properties | None = None) -> Wait | None:
+              before: properties.Properties | None = None,
+              source: Source | None = None) -> Wait | None:
         """Take an action's next step. Return what to wait for, if anything."""
         rsrc, props = self._rsrc, self._rsrc.properties
-        source = rsrc.load_config(props['config'])
         self._fetch_signal()
         record = self._record()
+        obstacle = self._obstacle(props, action, record)
+        if obstacle is Code.NOT_REACHED and not self._source(props):
+            return None
+        source = source or rsrc.load_config(props['config'])
         wanted = plan.Wanted(
             _triggers(source, props), _content(source, props),
             takeover.digest(_essence(definition or rsrc.t).render_hot()),
-            changed, self.is_held(props, action))
+            changed, obstacle is not None)
         replaces = action == plan.UPDATE and _would_replace(source, props,
                                                             record)
         if replaces and not wanted.held:
             raise resource.UpdateReplace(rsrc.name)
-        if wanted.held and action in (plan.CREATE, plan.UPDATE):
-            self._defer(action, record, wanted, replaces, before)
+        if obstacle and action in (plan.CREATE, plan.UPDATE):
+            self._defer(action, obstacle, record, wanted, replaces, before)
             return None
 
         step = plan.next_step(action, _history(record), wanted)
         if step.action is None:
             self._settle(action, record)
+        elif obstacle is Code.UNREACHABLE:
+            self._skip(action, obstacle, _('its server is unreachable'))
         elif step.do is Do.SKIP:
             self._skip(action, Code.HELD, self._why_held())
         elif action == plan.DELETE and self._would_undo(_has_failed(record)):
@@ -201,21 +257,27 @@ class Driver:
                 if self._issue(step.action, source, wanted, record):
                     return Wait(action, step.action, changed)
             except exception.ServerHeld:  # it was held a moment ago
-                return self.begin(action, changed, definition, before)
+                return self.begin(action, changed, definition, before, source)
             if step.action == plan.RESUME != action:
-                return self.begin(action, changed, definition, before)
+                return self.begin(action, changed, definition, before, source)
         return None
 
     def _ended_unseen(self, record: db_runs.Record, action: str,
                       wanted: plan.Wanted) -> bool:
         """Tell whether this action's run ended while it had no engine."""
         run = record.latest
-        return bool(run and run.ended_at
+        return bool(run and run.ended_at and run.code != Code.UNREACHABLE
                     and (run.action, run.content) == (action, wanted.content)
                     and self._rsrc.step.was_under_way_at(run.ended_at))
 
     def _limits(self) -> service.Limits:
-        return {name: self._rsrc.properties[name] for name in schema.LIMITS}
+        props = self._rsrc.properties
+        found = {name: props[name] for name in schema.LIMITS}
+        if props[schema.ON_UNREACHABLE] != schema.DEFER:
+            return {**found, schema.ON_UNREACHABLE: None}
+        return {**found, schema.ON_UNREACHABLE: schema.DEFER,
+                schema.DELIVERY_TIMEOUT: (found[schema.DELIVERY_TIMEOUT]
+                                          or _DEFER_AFTER_SECONDS)}
 
     def _issue(self, action: str, source: Source, wanted: plan.Wanted,
                record: db_runs.Record) -> bool:
@@ -248,8 +310,9 @@ class Driver:
         return run_urls.issue(capability.api_url(self._cnxt), self._id,
                               self._record())
 
-    def _defer(self, action: str, record: db_runs.Record, wanted: plan.Wanted,
-               replaces: bool, before: properties.Properties | None) -> None:
+    def _defer(self, action: str, obstacle: Code, record: db_runs.Record,
+               wanted: plan.Wanted, replaces: bool,
+               before: properties.Properties | None) -> None:
         baseline = None
         if wanted.changed and before is not None:
             # In case no run says what the server is up to date with.
@@ -260,16 +323,21 @@ class Driver:
             wanted = dataclasses.replace(wanted,
                                          changed=baseline != wanted.content)
         owed = plan.next_step(action, _history(record), wanted).action
-        code = Code.HELD
+        code = obstacle
+        if obstacle is Code.NOT_REACHED and record.deferred:
+            code = Code(str(record.deferred.code))  # the first cause stands
         if replaces and owed != plan.CREATE:
             owed, code = plan.CREATE, Code.WOULD_REPLACE
         if owed is None:
             return self._settle(action, record)
         service.defer(self._cnxt, self._target, owed, code, wanted.content,
                       baseline)
+        if obstacle is Code.NOT_REACHED:
+            return
         warning = (_(' The server goes without it until then.')
                    if owed == plan.CREATE else '')
-        release = (_('it is released') if self._is_held_by_api()
+        release = (_('it can be reached') if obstacle is Code.UNREACHABLE
+                   else _('it is released') if self._is_held_by_api()
                    else _('%s is unset') % holds.PROPERTY)
         self._rsrc.note(_(
             '%(action)s run on server %(server)s deferred until %(release)s.'
@@ -344,18 +412,34 @@ class Driver:
                                     'being waited for.') % self._id)
         self._report_progress(wait, record)
         if row.status == 'FAILED':
-            raise exception.Error(_('Deployment to server failed: %s')
-                                  % explain.failure(record))
+            return self._after_failure(wait, record)
         if row.status != 'COMPLETE':
             return self._is_held_by_api() and self._go_on_without(wait)
         if wait.run_action == plan.RESUME != wait.action:
             return self._plan_again(wait)
         return True
 
+    def _after_failure(self, wait: Wait, record: db_runs.Record) -> bool:
+        run = record.latest
+        assert run
+        if run.code == Code.UNREACHABLE:
+            return self._plan_again(wait)
+        failure = _('Deployment to server failed: %s') % explain.failure(
+            record)
+        if not (wait.run_action in (plan.CREATE, plan.UPDATE)
+                and self._turn().tolerates_failure):
+            raise exception.Error(failure)
+        service.defer(self._cnxt, self._target, wait.run_action,
+                      Code.FAILURE_TOLERATED, run.content)
+        self._rsrc.note(failure)
+        return True
+
     def _plan_again(self, wait: Wait) -> bool:
         """Take an action's next step, and tell whether it was the last."""
         definition = self._rsrc.t.freeze(properties=self._rsrc.properties.data)
-        if following := self.begin(wait.action, wait.changed, definition):
+        following = (self.begin_delete() if wait.action == plan.DELETE
+                     else self.begin(wait.action, wait.changed, definition))
+        if following:
             wait.run_action = following.run_action
         return following is None
 
@@ -442,6 +526,8 @@ class Driver:
             return None
         if name == schema.SERVER_ID:
             return stored['server']
+        if name == schema.DEFERRED_BECAUSE:
+            return self.attribute(schema.DEFERRED) and _cause(self._record())
         if name == schema.DEFERRED:
             source = {}
             with contextlib.suppress(exception.NotFound):
@@ -453,6 +539,15 @@ class Driver:
 
 def _history(record: db_runs.Record) -> plan.History:
     return plan.History(record.latest, record.last_attempt, record.deferred)
+
+
+def _cause(record: db_runs.Record) -> str | None:
+    """Say why a run is owed: how the last one ended, unless it was put off."""
+    if record.deferred:
+        return record.deferred.code
+    unfinished = (run.state for run in (record.last_attempt, record.latest)
+                  if run and run.state != State.SUCCEEDED)
+    return next(unfinished, None)
 
 
 def _has_failed(record: db_runs.Record) -> bool:

@@ -66,11 +66,16 @@ def for_members(group: Group, values: Values,
     them. Any change to a member's definition would run it again.
     """
     shared = {name: value for name, value in values.items()
-              if value or name not in schema.GROUP_PROPERTIES}
+              if name not in schema.BUDGETS and not _is_unset(name, value)}
     if held := (at_start.servers if at_start
                 else _held_servers(group, group.properties)):
         shared[holds.PROPERTY] = held
     return shared
+
+
+def _is_unset(name: str, value: object) -> bool:
+    return name in schema.PROPERTIES and value in (
+        None, schema.PROPERTIES[name].default)
 
 
 def resolve_hold(member: Values) -> None:
@@ -129,9 +134,12 @@ def mark_unhealthy(group: Group) -> None:
         _defer(member, plan.CREATE, states.Code.UNHEALTHY)
 
 
-def behind(group: Group) -> dict[str, str | None]:
-    """Map each member to the action that its server has missed."""
-    unmade = plan.CREATE if group.status == group.FAILED else None
-    return {**dict.fromkeys(group.properties['servers'] or (), unmade),
-            **{member.name: member.FnGetAtt(schema.DEFERRED)
-               for member in _members(group)}}
+def behind(group: Group, attribute: str) -> dict[str, str | None]:
+    """Map each member to the action that its server has missed, or to why."""
+    unmade = {schema.DEFERRED: plan.CREATE,
+              schema.DEFERRED_BECAUSE: states.Code.NOT_REACHED.value}
+    return {**dict.fromkeys(
+        group.properties['servers'] or (),
+        unmade[attribute] if group.status == group.FAILED else None),
+        **{member.name: member.FnGetAtt(attribute)
+           for member in _members(group)}}

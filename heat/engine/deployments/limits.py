@@ -8,8 +8,10 @@ from typing import Protocol
 from heat.engine.deployments import states
 
 NAMES = ('timeout', 'delivery_timeout', 'heartbeat_timeout', 'fail_if_lost')
+# Only a resource can owe a run, so only a resource has this one.
+ON_UNREACHABLE = 'on_unreachable'
 # These depend on seeing the server's polls.
-NEED_POLLS = ('delivery_timeout', 'fail_if_lost')
+NEED_POLLS = (ON_UNREACHABLE, 'delivery_timeout', 'fail_if_lost')
 
 # The agent does not poll while it has a script to run. But the answer to a
 # poll can go astray, so it takes this many to show that it has moved on.
@@ -22,6 +24,7 @@ class Run(Protocol):
     delivery_timeout: int | None
     heartbeat_timeout: int | None
     fail_if_lost: bool | None
+    on_unreachable: str | None
     times_served: int | None
     started_at: datetime.datetime
     served_at: datetime.datetime | None
@@ -42,6 +45,11 @@ def deadlines(run: Run) -> dict[states.Code, datetime.datetime]:
                                                 run.delivery_timeout)
     return {code: since + datetime.timedelta(seconds=seconds)
             for code, (since, seconds) in clocks.items() if seconds}
+
+
+def would_be_deferred(run: Run) -> bool:
+    """Tell whether a limit that passed now would not fail the run."""
+    return bool(run.on_unreachable and run.state == states.State.PUBLISHED)
 
 
 def counts_polls(run: Run) -> bool:

@@ -74,7 +74,8 @@ def next_step(action: str, history: History, wanted: Wanted) -> Step:
                     run_action)
     latest = history.latest
     # A server that was held may have lost its run by restarting.
-    if (latest and latest.state in states.OPEN and not history.deferred
+    was_put_off = history.deferred and run_action in LASTING
+    if (latest and latest.state in states.OPEN and not was_put_off
             and (latest.action, latest.content) == (run_action,
                                                     wanted.content)):
         return Step(Do.AWAIT, run_action)

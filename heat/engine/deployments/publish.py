@@ -33,8 +33,9 @@ PUSH_RETRY = datetime.timedelta(seconds=10)
 
 
 def is_withdrawn(run: models.Run) -> bool:
-    """A standalone run that ended unanswered must not start hours later."""
-    return run.is_standalone and run.state in states.UNANSWERED
+    """Tell whether a run that ended unanswered must not start hours later."""
+    return run.state in states.UNANSWERED and (
+        run.is_standalone or run.code == states.Code.UNREACHABLE)
 
 
 def entry(config: db_runs.Config) -> dict[str, Any]:

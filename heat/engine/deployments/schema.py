@@ -14,6 +14,11 @@ GROUP_IS_HELD = 'is_held'
 LIMITS = limits.NAMES
 TIMEOUT, DELIVERY_TIMEOUT, HEARTBEAT_TIMEOUT, FAIL_IF_LOST = LIMITS
 
+ON_UNREACHABLE, WAIT, DEFER = limits.ON_UNREACHABLE, 'wait', 'defer'
+MAX_FAILURES, MAX_UNREACHABLE = 'max_failures', 'max_unreachable'
+FIRST, BATCH_SIZES = 'first', 'batch_sizes'
+
+DEFERRED_BECAUSE = 'deploy_deferred_because'
 DEFERRED, HELD, SERVER_ID = ('deploy_deferred', 'deploy_held',
                              'deploy_server_id')
 
@@ -44,6 +49,14 @@ PROPERTIES = {
     HEARTBEAT_TIMEOUT: _seconds(
         _('Seconds to wait for a progress note or the signal, from when the '
           'server fetches a run and again from each note.')),
+    ON_UNREACHABLE: properties.Schema(
+        properties.Schema.STRING,
+        _('What to do if the server is silent, or does not fetch its run '
+          'within delivery_timeout. With "defer" the run is withdrawn and '
+          'owed, and the operation goes on. The server must poll Heat, and '
+          'not Swift or Zaqar.'),
+        default=WAIT, constraints=[constraints.AllowedValues([WAIT, DEFER])],
+        update_allowed=True, support_status=holds.SUPPORT),
     FAIL_IF_LOST: properties.Schema(
         properties.Schema.BOOLEAN,
         _('Fail a run once the agent has moved on without signalling, as it '
@@ -52,11 +65,42 @@ PROPERTIES = {
         default=False, update_allowed=True, support_status=holds.SUPPORT),
 }
 
-GROUP_PROPERTIES = {**PROPERTIES}
+# A group keeps these to itself.
+BUDGETS = {
+    MAX_FAILURES: properties.Schema(
+        properties.Schema.STRING,
+        _('How many members may fail without failing the group: a number, or '
+          'a percentage such as "10%". They are owed their runs. The default '
+          'is 0.'),
+        update_allowed=True, support_status=holds.SUPPORT),
+    MAX_UNREACHABLE: properties.Schema(
+        properties.Schema.STRING,
+        _('How many members on_unreachable may defer without failing the '
+          'group: a number or a percentage. There is no limit by default.'),
+        update_allowed=True, support_status=holds.SUPPORT),
+}
+
+GROUP_PROPERTIES = {**PROPERTIES, **BUDGETS}
+
+ROLLING_UPDATE = {
+    FIRST: properties.Schema(
+        properties.Schema.LIST,
+        _('Names of the members that go first, alone, in a create or an '
+          'update. If one of them fails, no other starts.'),
+        support_status=holds.SUPPORT),
+    BATCH_SIZES: properties.Schema(
+        properties.Schema.LIST,
+        _('Sizes of the batches of a create or an update, such as [1, "25%"], '
+          'in place of max_batch_size. The last size repeats.'),
+        support_status=holds.SUPPORT),
+}
 
 ATTRIBUTES = {
     DEFERRED: _attribute(
         _('The action that the server has missed and is still owed, or null.'),
+        attributes.Schema.STRING),
+    DEFERRED_BECAUSE: _attribute(
+        _('The code that says why the server is owed a run, or null.'),
         attributes.Schema.STRING),
     HELD: _attribute(
         _('Whether no_new_deployments is set here, or the server is held.'),
@@ -67,6 +111,9 @@ ATTRIBUTES = {
 }
 
 GROUP_ATTRIBUTES = {
+    DEFERRED_BECAUSE: _attribute(
+        _('A map of names and the code that says why each server is owed a '
+          'run, or null.'), attributes.Schema.MAP),
     DEFERRED: _attribute(
         _('A map of names and the action that each server has missed and is '
           'still owed, or null.'), attributes.Schema.MAP),

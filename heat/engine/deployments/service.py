@@ -28,6 +28,7 @@ from heat.engine.deployments import outcome
 from heat.engine.deployments import plan
 from heat.engine.deployments import publish
 from heat.engine.deployments import states
+from heat.engine.deployments import unreachable
 from heat.engine.deployments import upgrade
 from heat.engine.guests import holds
 from heat.engine.recovery import downtime
@@ -39,6 +40,8 @@ Limits = abc.Mapping[str, int | None]
 
 LIMITS = run_limits.NAMES
 CANCELLED = 'Deployment cancelled.'
+# How often to see whether a server is still busy with another script.
+_LOOK_AGAIN = datetime.timedelta(seconds=10)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -145,7 +148,7 @@ def start(cnxt: Context, target: Target, request: Request) -> models.Run:
                 return found.latest  # the answer to the first commit was lost
             run = _replace_deferred(change, found, target, request.action)
         run.content, run.definition = request.content, request.definition
-        for name in LIMITS:
+        for name in (*LIMITS, run_limits.ON_UNREACHABLE):
             setattr(run, name, request.limits.get(name))
         run.is_standalone = target.stack_id is None
         _make_latest(change, found, run, config.id, bool(
@@ -276,7 +279,8 @@ def serve(cnxt: Context, server: db_servers.Server,
         has_served = False
         runs = db_runs.latest_on(cnxt, row.project_id, row.id)
         for run in runs:
-            if run.deadline and run.deadline <= change.now:
+            if (run.deadline and run.deadline <= change.now
+                    and not run_limits.would_be_deferred(run)):
                 _time_out(change, change.record(run.deployment_id))
             if run.served_at or publish.is_withdrawn(run):
                 continue
@@ -439,6 +443,16 @@ def _time_out(change: changes.Change, found: db_runs.Record) -> None:
     if downtime.excuses(change.cnxt, run.started_at):
         return
     deadlines = run_limits.deadlines(run)
+    if run_limits.would_be_deferred(run):
+        if not unreachable.is_busy(change.cnxt, run, change.now):
+            return change.end(
+                found, State.CANCELLED, Code.UNREACHABLE,
+                f'Deployment withdrawn: server {run.server_id} did not fetch '
+                f'it in time.')
+        deadlines.pop(Code.DELIVERY_TIMEOUT, None)
+        if min(deadlines.values(), default=datetime.datetime.max) > change.now:
+            run.deadline = min([change.now + _LOOK_AGAIN, *deadlines.values()])
+            return
     code = min(deadlines, key=deadlines.__getitem__)
     limit = code.lower()
     cause = explain.Explainer(change.cnxt).diagnose(found)['message']

@@ -22,6 +22,8 @@ from tests.outages import fleet
 FAULTS = int(os.environ.get('HEAT_FAULTS', 8))
 SEED = int(os.environ.get('HEAT_FAULT_SEED', 1))
 STACKS = 2
+# The longest is enough for a paused engine to be taken for dead.
+LENGTHS = (0.1, 0.3, 1, engines.ENGINE_TIMEOUT + 4)
 ACTIONS = ('CREATE', 'UPDATE', 'UPDATE', 'DELETE')
 LONGEST_RECOVERY = 60
 # Faults overlap recoveries, but let up for a stack that has stood this long.
@@ -170,8 +172,8 @@ class RandomFaultsTest(engines.EnginesTest):
                         serving[user] = pool.submit(user.serve)
                 deck = deck or chance.sample(kinds, len(kinds))
                 fault, engine = deck.pop(), chance.choice(self.engines)
-                seconds = chance.choice((0.3, 1, engines.ENGINE_TIMEOUT + 4))
-                time.sleep(chance.uniform(0, 2))
+                seconds = chance.choice(LENGTHS)
+                time.sleep(chance.uniform(0, 1))
                 fault(engine, seconds)
                 engine.wait_until_healthy()
                 faults[fault.__name__] += 1

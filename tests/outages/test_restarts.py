@@ -53,6 +53,10 @@ class RestartsTest(engines.EnginesTest):
         self.settle(self.stack, f'{action}_COMPLETE', timeout=60)
         self.assertCountEqual(fleet.SERVERS, ran)
         self.assertEqual({}, self.out())
+        if action != 'DELETE':
+            self.assertEqual([], self.api.get(f'{self.stack}/events', params={
+                'resource_status': 'FAILED', 'nested_depth': 2,
+            }).json()['events'])
 
     def resumptions(self, stack):
         return [reason for reason in self.events(stack, stack.split('/')[2])

@@ -22,6 +22,7 @@ from heat.engine.recovery import traversals
 from heat.engine import resource
 from heat.engine import stack as parser
 from heat.engine.waiting import start_pace
+from heat.engine.waiting import wake_ups
 from heat.engine import worker
 
 LOG = logging.getLogger(__name__)
@@ -29,6 +30,12 @@ LOG = logging.getLogger(__name__)
 _MOST_NAMED = 5
 
 Orphans = dict[traversals.Node, orphans.Orphan]
+
+
+@wake_ups.wakes_parent_last
+def _fail_in_place(stack: parser.Stack, reason: str) -> None:
+    if stack.state_set(stack.action, stack.FAILED, reason):
+        stack.purge_db()
 
 
 class Rescue:
@@ -47,10 +54,18 @@ class Rescue:
 
     def run(self) -> bool:
         """Return True if all of the stack's work is in good hands."""
-        start = self._traversal.start
-        starter = start.engine if start else None
         if self._seen.status != self._seen.IN_PROGRESS:
             return self._tidy_up()
+        if self._see_to_traversal():
+            return True
+        # Whatever else has gone wrong, it does not outlive its timeout.
+        if self._seen.has_timed_out() and self._stalled('timeout', 1):
+            self._fail(_('Timed out'))
+        return False
+
+    def _see_to_traversal(self) -> bool:
+        start = self._traversal.start
+        starter = start.engine if start else None
         if starter and starter not in self._gone:
             return self._traversal.has_graph and self._see_to_nodes(None, True)
         if self._traversal.has_graph:
@@ -82,8 +97,6 @@ class Rescue:
         for node in pending:
             if node.rsrc_id not in rows:
                 # Such as a snapshot's. It has no claim, so it is not sent.
-                if self._seen.has_timed_out() and self._stalled(node):
-                    return self._fail(_('Timed out'))
                 in_good_hands = False
             elif orphan := self._traversal.examine(node, self._gone):
                 in_good_hands = False
@@ -245,6 +258,7 @@ class Rescue:
             stack.converge_stack(stack.t, stack.CREATE)
         elif self._take_start(self._service.engine_id):
             self._record_resumption({left_by}, ())
+            stack.context.resumable = True
             stack.converge = start.notes['converge']
             recoveries.delete_node_sync_points(self._cnxt, stack.id,
                                                stack.current_traversal)
@@ -281,8 +295,8 @@ class Rescue:
 
     def _fail(self, reason: str) -> bool:
         timed_out = self._seen.has_timed_out()
-        for rsrc in self._abandoned.values():
-            holder = self._traversal.rows[rsrc.id].engine_id
+        for resource_id, rsrc in self._abandoned.items():
+            holder = str(self._traversal.rows[resource_id].engine_id)
             if recoveries.pass_lock(self._cnxt, rsrc.id, holder,
                                     claims.NOBODY):
                 rsrc.give_up(_('%(action)s aborted (%(loss)s)') % {
@@ -298,11 +312,15 @@ class Rescue:
         stack = self._stack
         # An older Heat may have stranded it long ago, and its owner may have
         # come to rely on what a rollback would remove.
-        if self._credentials and (self._traversal.start
-                                  or stack.time_remaining() > 0):
+        is_recent = self._traversal.start or stack.time_remaining() > 0
+        # A rollback forgets the last template before it begins. With none, a
+        # second one would delete everything.
+        has_way_back = (stack.prev_raw_template_id
+                        or stack.action not in (stack.UPDATE, stack.RESTORE))
+        if self._credentials and is_recent and has_way_back:
             stack.mark_failed(reason)
-        elif stack.state_set(stack.action, stack.FAILED, reason):
-            stack.purge_db()
+        else:
+            _fail_in_place(stack, reason)
 
     def _record_resumption(self, engine_ids: set[str],
                            names: abc.Collection[str]) -> None:

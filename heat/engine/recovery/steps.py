@@ -15,7 +15,6 @@ import threading
 import typing
 
 from oslo_config import cfg
-from oslo_log import log as logging
 from oslo_utils import timeutils
 from oslo_utils import uuidutils
 import tenacity
@@ -30,8 +29,6 @@ from heat.engine.waiting import parking
 if typing.TYPE_CHECKING:
     from heat.engine import resource
     from heat.engine import stack as parser
-
-LOG = logging.getLogger(__name__)
 
 _T = typing.TypeVar('_T')
 
@@ -95,6 +92,7 @@ class Step:
             return False
         before, self._claim = edited
         self._place = rsrc.context, key
+        rsrc.context.resumable = rsrc.resumable
         self.had_history = before != claims.Claim()
         self.lock_holder = claims.NOBODY if self.resumed else None
         if stack.action not in (stack.ADOPT, stack.SNAPSHOT):
@@ -171,8 +169,15 @@ def _start_key(stack: 'parser.Stack') -> claims.Key:
 def claim_start(stack: 'parser.Stack', abandon: bool) -> None:
     """Claim the start of a traversal, before the stack is stored with it."""
     if stack.id and (engine := heartbeat.recoverable_engine()):
+        stack.context.resumable = True
         claims.create(stack.context, stack.id, _start_key(stack), claims.Claim(
             engine, notes={'abandon': abandon, 'converge': stack.converge}))
+
+
+def start_survives(stack: 'parser.Stack', error: BaseException) -> bool:
+    """Tell if an error is to be left for recovery, and fail nothing."""
+    return bool(stack.convergence and heartbeat.recoverable_engine()
+                and outages.caused(error))
 
 
 def drops_start_on_error(method: abc.Callable[..., _T]
@@ -193,17 +198,10 @@ def ends_start(method: abc.Callable[..., None]) -> abc.Callable[..., None]:
     @functools.wraps(method)
     def wrapper(stack: 'parser.Stack', *args: object,
                 **kwargs: object) -> None:
-        if not heartbeat.recoverable_engine():
-            return method(stack, *args, **kwargs)
         key = _start_key(stack)
-        try:
-            method(stack, *args, **kwargs)
-            if not parking.is_leaving():  # or some leaves may be unsent
-                claims.edit(stack.context, key, lambda claim:
-                            dataclasses.replace(claim, engine=None))
-        except Exception as error:
-            if not outages.caused(error):
-                raise
-            LOG.warning('An outage interrupted the start of %s', stack)
-            _drop(stack.context, key, None)
+        method(stack, *args, **kwargs)
+        # An engine that is leaving may not have sent every leaf.
+        if heartbeat.recoverable_engine() and not parking.is_leaving():
+            claims.edit(stack.context, key, lambda claim:
+                        dataclasses.replace(claim, engine=None))
     return wrapper

@@ -61,6 +61,8 @@ class Yielding(waiter.Waiter):
         super().delete_convergence(template_id, *args)
 
     def _is_locked(self) -> bool:
+        if self.step.resumed:
+            return False  # the lock has been left for this very action
         return self.status == self.IN_PROGRESS and bool(
             resource_objects.Resource.get_obj(
                 self.context, self.id, fields=('engine_id',)).engine_id)

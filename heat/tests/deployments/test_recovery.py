@@ -216,6 +216,34 @@ class RecoveryTest(common.HeatTestCase):
         self.recover(seconds=40)
         self.assertEnds('ROLLBACK_COMPLETE')
 
+    def test_a_rollback_that_has_lost_its_template_deletes_nothing(self):
+        self.create(disable_rollback=False)
+        self.work()
+        self.stack = parser.Stack.load(self.ctx, self.stack.id)
+        self.stack.thread_group_mgr = self.service.thread_group_mgr
+        self.stack.converge_stack(template.Template(CHAIN))
+        with mock.patch.object(parser.Stack, 'converge_stack', self.die):
+            self.assertRaises(Killed, self.stack.mark_failed, 'No room')
+        self.queue.clear()
+        self.recover(seconds=40)
+        self.assertEnds('UPDATE_FAILED', 'No room')
+
+    def test_a_write_whose_answer_is_lost_is_not_made_twice(self):
+        write = db_api.sync_point_create.__wrapped__
+        errors = [None, db_exception.DBConnectionError()]
+
+        def lose_the_second_answer(cnxt, values):
+            row = write(cnxt, values)
+            if error := errors and errors.pop(0):
+                raise error
+            return row
+        self.patchobject(db_api, 'sync_point_create',
+                         new=db_api.retry_on_db_error(lose_the_second_answer))
+        self.assertRaises(db_exception.DBConnectionError, self.create)
+        self.look()
+        self.work()
+        self.assertEnds('CREATE_COMPLETE')
+
     def test_a_replacement_is_made_once(self):
         self.create()
         self.work()

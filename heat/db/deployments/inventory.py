@@ -44,8 +44,8 @@ def page(cnxt: context.RequestContext, limit: int,
         query = query.where(
             (_Resource.root_stack_id == stack_id)
             | _Resource.stack_id.in_(db_runs.with_nested(cnxt, stack_id)))
-    return list(cnxt.session.execute(
-        utils.paginate_query(query, _Server, limit, ['name', 'id'], after)))
+    return list(cnxt.session.execute(utils.paginate_query(
+        query, _Server, limit, ['name', 'id', 'project_id'], after)))
 
 
 @db_api.context_manager.reader

@@ -136,9 +136,10 @@ def write_metadata(cnxt: context.RequestContext, server: models.Server,
 
 @db_api.context_manager.reader
 def of_resource(cnxt: context.RequestContext,
-                resource_id: int) -> list[models.Server]:
-    return list(cnxt.session.scalars(
-        sqlalchemy.select(_Server).filter_by(resource_id=resource_id)))
+                resource_id: int | None) -> list[models.Server]:
+    # A resource that was never stored has no ID, like a registered server.
+    return list(cnxt.session.scalars(sqlalchemy.select(_Server).where(
+        ~IS_STACKLESS, _Server.resource_id == resource_id)))
 
 
 @db_api.context_manager.writer

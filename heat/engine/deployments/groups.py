@@ -46,7 +46,7 @@ class HoldsAtStart:
 
     def __init__(self, group: Group, after: properties.Properties) -> None:
         self.servers = _held_servers(group, after)
-        self._behind = {run.resource_name for run in _deferred(group)}
+        self._behind = {str(run.resource_name) for run in _deferred(group)}
 
     def copy_to(self, members: dict[str, rsrc_defn.ResourceDefinition]
                 ) -> None:

@@ -294,7 +294,7 @@ def serve(cnxt: Context, server: db_servers.Server,
             **poll, 'last_poll_at': change.now, 'last_poll_served': has_served,
             # A poll that has to be counted comes here as if it had news.
             'has_news': any(map(run_limits.counts_polls, runs))})
-        return db_servers.metadata(cnxt, row)
+        return dict(db_servers.metadata(cnxt, row))
 
 
 def _count_serving(change: changes.Change, run: models.Run) -> None:

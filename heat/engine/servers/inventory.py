@@ -33,8 +33,9 @@ _TRANSPORTS = {db_servers.SWIFT_URL: 'POLL_TEMP_URL',
 
 
 def find(cnxt: Context, server_id: str) -> db_inventory.Row:
-    for row in db_inventory.page(cnxt, 1, id=server_id):
-        return row
+    rows: list[db_inventory.Row] = db_inventory.page(cnxt, 1, id=server_id)
+    if rows:
+        return rows[0]
     raise exception.NotFound(_('Server with id %s not found') % server_id)
 
 
@@ -74,7 +75,7 @@ def _describe(cnxt: Context, rows: list[db_inventory.Row]) -> list[Json]:
         row.root_stack_id or row.stack_id for row in rows if row.stack_id})
     transports = _transports(cnxt, [row.Server for row in rows])
     held_by = holds.held_by(cnxt, ids, cnxt.project_id)
-    reach = reachability.of(cnxt, cnxt.project_id, ids)
+    reach = reachability.of(cnxt, str(cnxt.project_id), ids)
     owed = _owed(cnxt, ids)
 
     def describe(row: db_inventory.Row) -> Json:
@@ -146,5 +147,5 @@ def _missed(record: db_runs.Record) -> Json | None:
         return None
     # Only its template knows which actions a deployment skips.
     action = plan.behind(plan.History(None, attempt, deferred), plan.LASTING)
-    return action and {
-        'action': action, 'code': deferred.code if deferred else attempt.state}
+    code = deferred.code if deferred else attempt and attempt.state
+    return {'action': action, 'code': code} if action else None

@@ -41,7 +41,7 @@ def register(cnxt: Context, name: str, tags: list[str]) -> tuple[str, str]:
             'Please delete some servers.') % limit)
     server_id = str(uuid.uuid4())
     url = _new_url(cnxt, server_id)
-    db_servers.register(cnxt, cnxt.project_id, server_id, None, name=name,
+    db_servers.register(cnxt, str(cnxt.project_id), server_id, None, name=name,
                         tags=tags, token_digest=capability.digest_of(url),
                         own_metadata={'deployments': []})
     return server_id, url

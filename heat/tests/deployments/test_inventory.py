@@ -15,9 +15,11 @@ from heat.db import api as db_api
 from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import supervisor
 from heat.engine.guests import polls
+from heat.engine import scheduler
 from heat.engine.servers import inventory
 from heat.engine.servers import management
 from heat.tests.deployments import base
+from heat.tests import utils
 
 
 class InventoryTest(base.EngineTest):
@@ -25,14 +27,15 @@ class InventoryTest(base.EngineTest):
         super().setUp()
         cfg.CONF.set_override('api_url', 'http://heat.invalid/v1',
                               'capability_urls')
-        self.id, self.url = management.register(self.ctx, 'web', ['a'])
+        self.host, self.url = management.register(self.ctx, 'web', ['a'])
 
     def poll(self):
         return json.loads(polls.answer_by_url(
-            self.ctx, self.id, capability.prove(self.url.partition('=')[2])))
+            self.ctx, self.host,
+            capability.prove(self.url.partition('=')[2])))
 
     def reachability(self):
-        return inventory.show(self.ctx, self.id)['reachability']
+        return inventory.show(self.ctx, self.host)['reachability']
 
     def test_silence_allows_for_polls_that_are_not_recorded(self):
         self.poll()
@@ -47,7 +50,7 @@ class InventoryTest(base.EngineTest):
 
     def test_a_long_script_is_no_silence(self):
         self.ctx.roles = ['heat_stack_user']
-        made = self.make_deployment(server_id=self.id)
+        made = self.make_deployment(server_id=self.host)
         self.poll()
         self.pass_time(3600)
         self.assertEqual('BUSY', self.reachability())
@@ -60,8 +63,15 @@ class InventoryTest(base.EngineTest):
         supervisor.remove_orphans(self.ctx)
         self.assertEqual({'deployments': []}, self.poll())
 
+    def test_deleting_a_resource_that_was_never_stored(self):
+        stack = utils.parse_stack({
+            'heat_template_version': 'wallaby',
+            'resources': {'server': {'type': 'OS::Heat::DeployedServer'}}})
+        scheduler.TaskRunner(stack['server'].delete)()
+        self.assertEqual({'deployments': []}, self.poll())
+
     def test_the_token_is_not_stored(self):
-        row = db_servers.get(self.ctx, self.ctx.project_id, self.id).row
+        row = db_servers.get(self.ctx, self.ctx.project_id, self.host).row
         self.assertNotIn(self.url.rpartition('.')[2], str(vars(row)))
 
     def test_the_quota(self):

@@ -36,20 +36,22 @@ ROUTES = [
 _MOST = 1000
 _ID = deployment_fields.RULES['server_id']
 # MySQL's usual character set ends at U+FFFF.
-_NAME = ({'type': 'string',
-          'pattern': r'^[^\x00\ud800-\udfff\U00010000-\U0010ffff]{1,255}\Z'},
-         _('text of 1 to 255 characters, with no NUL and none beyond U+FFFF'))
-_TAGS = ({'type': 'array', 'maxItems': 50,
-          'items': {'type': 'string',
-                    'pattern': r'^[^,/\x00\ud800-\udfff]{1,60}\Z'}},
-         _('at most 50 tags, each of 1 to 60 characters and with no comma, '
-           'slash or NUL'))
-_FIELDS = {'name': _NAME, 'tags': _TAGS}
-_HOLD = {'reason': ({'type': ['string', 'null'], 'maxLength': 255},
-                    _('text of at most 255 characters'))}
+_NAME: deployment_fields.Rule = (
+    {'type': 'string',
+     'pattern': r'^[^\x00\ud800-\udfff\U00010000-\U0010ffff]{1,255}\Z'},
+    _('text of 1 to 255 characters, with no NUL and none beyond U+FFFF'))
+_TAGS: deployment_fields.Rule = (
+    {'type': 'array', 'maxItems': 50,
+     'items': {'type': 'string',
+               'pattern': r'^[^,/\x00\ud800-\udfff]{1,60}\Z'}},
+    _('at most 50 tags, each of 1 to 60 characters and with no comma, slash '
+      'or NUL'))
+_FIELDS: Rules = {'name': _NAME, 'tags': _TAGS}
+_HOLD: Rules = {'reason': ({'type': ['string', 'null'], 'maxLength': 255},
+                           _('text of at most 255 characters'))}
 _FLAG = ({'type': 'string', 'pattern': r'(?i)^(true|false)\Z'},
          _('true or false'))
-_FILTERS = {
+_FILTERS: Rules = {
     'name': _NAME, 'tag': _TAGS, 'stack_id': _ID, 'marker': _ID,
     'reachability': deployment_fields.one_of(
         ('ONLINE', 'BUSY', 'SILENT', 'NEVER_POLLED', 'UNKNOWN')),

@@ -21,7 +21,7 @@ SKIPPED = 'SKIPPED'
 CANCELLED = 'CANCELLED'
 
 _COLUMNS = ('server_id', 'status', 'exit_code', 'stdout', 'stderr', 'reason')
-ALL_COLUMNS = (*_COLUMNS, 'outputs', 'id', 'server_name')
+ALL_COLUMNS = ('server_name', *_COLUMNS, 'outputs', 'id')
 
 
 @dataclasses.dataclass

@@ -257,4 +257,4 @@ class ManualTest(CommandTest):
         self.assertRegex(result.stdout, r'(?s)(Filesystem.*){2}'
                                         r'(from a config.*){2}'
                                         r'NEVER_POLLED.*Checked by hand.*'
-                                        r'transitions.*from a config')
+                                        r'transitions.*Filesystem')

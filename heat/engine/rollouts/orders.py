@@ -46,7 +46,8 @@ _CANCEL_SECONDS = 5
 
 
 def get(cnxt: Context, rollout_id: str) -> models.Rollout:
-    if rollout := db_rollouts.get(cnxt, rollout_id):
+    rollout: models.Rollout | None = db_rollouts.get(cnxt, rollout_id)
+    if rollout:
         return rollout
     raise exception.NotFound(_('Rollout with id %s not found') % rollout_id)
 

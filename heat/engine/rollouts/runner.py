@@ -48,7 +48,7 @@ Queued = sqlalchemy.Row[Any]
 # The most runs that one step starts, cancels or retires.
 _BATCH = 50
 # How long rollouts may keep the supervisor from its other duties.
-_TURN_SECONDS = 2
+_TURN_SECONDS = 4
 _TRY_AGAIN = datetime.timedelta(seconds=5)
 WHOLE_OUTPUTS_KEPT = datetime.timedelta(hours=1)
 

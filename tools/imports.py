@@ -58,7 +58,7 @@ def _objection(module: str, name: str, ours: abc.Container[str]) -> str | None:
     owner, _dot, last = name.rpartition('.')
     if module in PURE and not _within(name, 'heat.common', *PURE):
         return 'a pure module uses only heat.common and other pure modules'
-    if name == _BEGIN and module not in WRITERS:
+    if name == _BEGIN and not _within(module, *WRITERS):
         return 'only the modules in WRITERS change runs'
     if owner in ours and last.startswith('_') and not last.endswith('__'):
         return 'that name is private'

@@ -7,10 +7,11 @@ import typing
 from typing import Any
 
 from heat.db.deployments import runs as db_runs
-from heat.engine.deployments import driver
+from heat.engine.deployments import lookup
 from heat.engine.deployments import plan
 from heat.engine.deployments import schema
 from heat.engine.deployments import service
+from heat.engine.deployments import standing
 from heat.engine.deployments import states
 from heat.engine.guests import holds
 from heat.engine import properties
@@ -115,7 +116,7 @@ def _members(group: Group) -> abc.Iterator[Any]:
 
 def _defer(member: Any, action: str, code: states.Code) -> None:
     server_id = member.properties['server']
-    service.defer(member.context, driver.target_of(member, server_id), action,
+    service.defer(member.context, lookup.target(member, server_id), action,
                   code)
 
 
@@ -123,9 +124,8 @@ def mark_unreached(group: Group) -> None:
     """Put on record the members that a failed update did not get to."""
     shared = group.get_resource_def()
     for member in _members(group):
-        if member.name in shared['servers'] and driver.Driver(
-                member).would_miss(
-                    group.build_resource_definition(member.name, shared)):
+        if member.name in shared['servers'] and standing.would_miss(
+                member, group.build_resource_definition(member.name, shared)):
             _defer(member, plan.UPDATE, states.Code.NOT_REACHED)
 
 

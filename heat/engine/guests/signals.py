@@ -17,8 +17,8 @@ from heat.db.deployments import resources as db_resources
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import change
-from heat.engine.deployments import driver
 from heat.engine.deployments import explain
+from heat.engine.deployments import lookup
 from heat.engine.deployments import run_urls
 from heat.engine.deployments import service
 from heat.engine.guests import generations
@@ -72,7 +72,7 @@ def receive_by_name(cnxt: context.RequestContext,
         if run_urls.is_signed_for_earlier_run(cnxt, record):
             raise _Outdated()
 
-    deployment_id = driver.deployment_id_of(rsrc)
+    deployment_id = lookup.deployment_id(rsrc)
     record = _await_first_run(cnxt, rsrc, deployment_id)
     if cfg.CONF.heat_stack_user_role in cnxt.roles and cnxt.user_id != user_id:
         _refuse_other_server(cnxt, rsrc.stack.id, record)

@@ -76,6 +76,8 @@ def _heat(folder: pathlib.Path, settings: sandbox.Settings) -> Sections:
             'stack_domain_admin': sandbox.STACK_DOMAIN_ADMIN,
             'stack_domain_admin_password':
                 settings.secrets[sandbox.STACK_DOMAIN_ADMIN],
+            # Its agents poll every second or so.
+            'catch_up_delay': 2,
             # Keep out what the machine may have in /etc/heat and /usr/lib.
             'environment_dir': folder / 'environment.d',
             'template_dir': folder / 'templates',

@@ -6,11 +6,12 @@ from collections import abc
 
 from heat_sandbox import cloud as sandbox_cloud
 from heat_sandbox.demo import api
+from heat_sandbox.demo import catch_up
 from heat_sandbox.demo import commands
-from heat_sandbox.demo import hold
 from heat_sandbox.demo import members
 
-PARTS = {'api': api, 'commands': commands, 'hold': hold, 'members': members}
+PARTS = {'api': api, 'commands': commands, 'catch-up': catch_up,
+         'members': members}
 
 
 def run(cloud: sandbox_cloud.Cloud, names: abc.Sequence[str] = ()) -> None:

@@ -219,6 +219,7 @@ def has_receipt(cnxt: context.RequestContext, deployment_id: str,
         deployment_id=deployment_id, receipt=receipt)))
 
 
+@db_api.context_manager.reader
 def with_nested(cnxt: context.RequestContext, stack_id: str) -> list[str]:
     """List a nested stack and those under it. Runs name their root anyway."""
     stack = heat_models.Stack

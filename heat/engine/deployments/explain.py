@@ -31,8 +31,16 @@ _RUN_FIELDS = ('id', 'deployment_id', 'config_id', 'server_id', 'server_name',
                'rollout_id')
 
 
+class Author:
+    """Kept in a context, for when Heat acts of its own accord."""
+
+    is_heat = False
+
+
 def caller(cnxt: context.RequestContext) -> str:
     """Say who is making a request, as the history records it."""
+    if cnxt.cache(Author).is_heat:
+        return 'heat'
     if cfg.CONF.heat_stack_user_role in cnxt.roles:
         return 'server'
     return str(cnxt.trustor_user_id or cnxt.user_id or 'heat')

@@ -72,8 +72,11 @@ class Policy:
 
 
 class Rollout:
-    def __init__(self, group: Group) -> None:
+    def __init__(self, group: Group,
+                 resting: abc.Container[str] = ()) -> None:
         self._group = group
+        # Members that will start no run in this operation, though not held.
+        self._resting = resting
         self._policy = Policy.read(group.properties, group.update_policy)
         self._wanted = group.wanted_members()
         # An engine that resumes the operation must go by the first one's plan.
@@ -105,7 +108,8 @@ class Rollout:
         due = [name for name, wanted in self._wanted.items()
                if name in unsettled or members.get(name) != wanted]
         # Neither of these would start a run, so neither takes up a place.
-        held = [name for name in due if self._is_held(name)]
+        held = [name for name in due
+                if self._is_held(name) or name in self._resting]
         under_way = [name for name in due if name in running
                      and members.get(name) == self._wanted[name]]
         free = {*held, *under_way}

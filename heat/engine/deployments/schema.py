@@ -9,6 +9,7 @@ from heat.engine.deployments import limits
 from heat.engine.guests import holds
 from heat.engine import properties
 
+CATCH_UP, NEXT_UPDATE, AUTOMATIC = 'catch_up', 'next_update', 'automatic'
 # A group's resource data: whether its own no_new_deployments is set.
 GROUP_IS_HELD = 'is_held'
 LIMITS = limits.NAMES
@@ -41,6 +42,13 @@ PROPERTIES = {
     holds.PROPERTY: holds.schema(
         _('Start no new run. Stack operations go on without it, and the '
           'first update after this is unset runs what has been missed.')),
+    CATCH_UP: properties.Schema(
+        properties.Schema.STRING,
+        _('When a server that was held or unreachable runs what it has '
+          'missed: in the next stack update, or automatically once it is '
+          'back. The latter needs the convergence engine.'),
+        default=NEXT_UPDATE, update_allowed=True, support_status=holds.SUPPORT,
+        constraints=[constraints.AllowedValues([NEXT_UPDATE, AUTOMATIC])]),
     TIMEOUT: _seconds(
         _('Seconds to wait for the signal, from when a run is published.')),
     DELIVERY_TIMEOUT: _seconds(

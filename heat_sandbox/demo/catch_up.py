@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Update a group without its dead server, and catch that up later."""
+"""Update a group around a dead server, and let Heat catch that up."""
 
 import re
 
@@ -14,10 +14,9 @@ _SCRIPT = '#!/bin/sh\necho "$version" >> ~/versions\necho $(cat ~/versions)\n'
 
 _TEMPLATE = {
     'parameters': {'version': {'type': 'string', 'default': 'v1'},
-                   'held': {'type': 'comma_delimited_list', 'default': []}},
+                   'patience': {'type': 'number', 'default': 60}},
     'resources': {
-        **{name: {**stacks.SERVER, 'properties': {'no_new_deployments': {
-            'contains': [name, {'get_param': 'held'}]}}} for name in _NAMES},
+        **dict.fromkeys(_NAMES, stacks.SERVER),
         'config': {'type': 'OS::Heat::SoftwareConfig', 'properties': {
             'group': 'script', 'config': _SCRIPT,
             'inputs': [{'name': 'version'}]}},
@@ -25,7 +24,10 @@ _TEMPLATE = {
             'type': 'OS::Heat::SoftwareDeploymentGroup', 'properties': {
                 'config': {'get_resource': 'config'},
                 'servers': {name: {'get_resource': name} for name in _NAMES},
-                'input_values': {'version': {'get_param': 'version'}}}}},
+                'input_values': {'version': {'get_param': 'version'}},
+                'on_unreachable': 'defer',
+                'delivery_timeout': {'get_param': 'patience'},
+                'catch_up': 'automatic'}}},
     'outputs': {
         'history': {'value': {'get_attr': ['install', 'deploy_stdouts']}},
         'owed': {'value': {'get_attr': ['install', 'deploy_deferred']}}},
@@ -33,6 +35,9 @@ _TEMPLATE = {
 
 
 def run(cloud: sandbox_cloud.Cloud) -> None:
+    if cloud.settings.options.legacy:
+        print('\nSkipped: catching up needs the convergence engine.')
+        return
     with stacks.Stack(cloud, **_TEMPLATE) as stack:
         print('\nDeploying v1 to three servers, each with a stock agent')
         servers = [stack.agent(name) for name in _NAMES]
@@ -40,20 +45,19 @@ def run(cloud: sandbox_cloud.Cloud) -> None:
             server.start()
         _expect(stack, 'v1', 'v1', 'v1')
 
-        print('\nStopping the agent of web3')
+        print('\nStopping the agent of web3. Nobody tells Heat.')
         servers[-1].stop()
-        for version, history in (('v2', 'v1 v2'), ('v3', 'v1 v2 v3')):
-            print(f'\nUpdating to {version}, with no_new_deployments on web3')
-            stack.update(version=version, held='web3')
-            _expect(stack, history, history, 'v1')
+        print('\nUpdating to v2, with no hold set')
+        stack.update(version='v2', patience=10)
+        _expect(stack, 'v1 v2', 'v1 v2', 'v1')
         _show_who_is_behind(cloud, stack)
 
-        print('\nStarting the agent of web3, and releasing the server')
+        print('\nStarting the agent of web3, and sending Heat no command')
         servers[-1].start()
-        stack.update(held='')
-        _expect(stack, 'v1 v2 v3', 'v1 v2 v3', 'v1 v3')
-        stacks.check('what is owed', dict.fromkeys(_NAMES),
-                     stack.output('owed'))
+        stack.until('the catch-up', lambda: 'IN_PROGRESS' not in stack.status()
+                    and not stack.output('owed')['web3'])
+        _expect(stack, 'v1 v2', 'v1 v2', 'v1 v2')
+        _show_who_started(stack, servers[-1].server_id)
 
 
 def _expect(stack: stacks.Stack, *histories: str) -> None:
@@ -76,5 +80,12 @@ def _show_who_is_behind(cloud: sandbox_cloud.Cloud,
     table = shell.show(cloud, f'stack deployment list {stack.name} '
                               f'-c resource -c status -c held -c behind '
                               f'-c last_poll_at -c diagnosis')
-    stacks.check('the rows that are held and behind', ['install/web3'],
-                 re.findall(r'(install/\w+).*\| True +\| UPDATE ', table))
+    stacks.check('the rows that are behind with no hold', ['install/web3'],
+                 re.findall(r'(install/\w+).*\| False +\| UPDATE ', table))
+
+
+def _show_who_started(stack: stacks.Stack, server_id: str) -> None:
+    latest, = stack.heat.http_client.get('/software_runs', params={
+        'server_id': server_id, 'limit': 1}).json()['software_runs']
+    print(f'  its last run was started by: {latest["started_by"]}')
+    stacks.check('who started it', 'heat', latest['started_by'])

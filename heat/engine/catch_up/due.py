@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Which deferred runs Heat may start of its own accord."""
+
+from collections import abc
+import functools
+
+from oslo_utils import strutils
+
+from heat.common import context
+from heat.db.deployments import debts
+from heat.db.deployments import resources as db_resources
+from heat.db.deployments import runs as db_runs
+from heat.engine.deployments import schema
+from heat.engine.deployments import states
+from heat.engine.deployments import unreachable
+from heat.engine.guests import holds
+from heat.engine.guests import reachability
+
+Code, Reachability = states.Code, reachability.Reachability
+
+# Any other run is owed because something has failed, and waits for a user.
+_PUT_OFF = Code.HELD, Code.UNREACHABLE, Code.WOULD_REPLACE
+
+
+def owed(cnxt: context.RequestContext,
+         stack_ids: abc.Collection[str] | None = None,
+         resource_name: str | None = None) -> list[debts.Debt]:
+    found: list[debts.Debt] = debts.find(
+        cnxt, (schema.CATCH_UP, holds.PROPERTY), stack_ids, resource_name)
+    return found
+
+
+def among(cnxt: context.RequestContext,
+          found: abc.Iterable[debts.Debt]) -> list[debts.Debt]:
+    """Keep the automatic ones whose servers could run them now."""
+    @functools.cache
+    def copies_holds(stack_id: str | None) -> bool:
+        """Tell a group that is not held, and copies its servers' holds."""
+        return bool(db_resources.parent_data(
+            cnxt, stack_id, schema.GROUP_IS_HELD) == 'False')
+
+    projects: dict[str, list[debts.Debt]] = {}
+    for debt in found:
+        if (debt.run.code in _PUT_OFF
+                and debt.properties.get(schema.CATCH_UP) == schema.AUTOMATIC
+                and (not strutils.bool_from_string(
+                    debt.properties.get(holds.PROPERTY))
+                    or copies_holds(debt.run.stack_id))):
+            projects.setdefault(debt.run.project_id, []).append(debt)
+    return [debt for project_id, its in projects.items()
+            for debt in _on_ready_servers(cnxt, project_id, its)]
+
+
+def _on_ready_servers(cnxt: context.RequestContext, project_id: str,
+                      found: list[debts.Debt]) -> list[debts.Debt]:
+    server_ids = {debt.run.server_id for debt in found}
+    server_ids -= holds.held_servers(cnxt, server_ids, project_id)
+    # Those that are down for long are ruled out together, which is cheap.
+    heard = {server_id for server_id, judged
+             in reachability.of(cnxt, project_id, server_ids).items()
+             if judged not in (Reachability.SILENT, Reachability.NEVER_POLLED)}
+    return [debt for debt in found if debt.run.server_id in heard
+            and not (debt.run.code == Code.UNREACHABLE and unreachable.is_away(
+                cnxt, project_id, debt.run.server_id,
+                db_runs.Record(runs=[debt.run])))]

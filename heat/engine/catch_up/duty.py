@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The supervisor's duty to catch up the servers that have come back."""
+
+from concurrent import futures
+import copy
+import time
+import typing
+
+from oslo_config import cfg
+from oslo_log import log as logging
+
+from heat.common import context
+from heat.common import exception
+from heat.common.i18n import _
+from heat.common import outages
+from heat.db import api as db_api
+from heat.db.deployments import debts
+from heat.engine.catch_up import due
+from heat.engine.catch_up import marks
+from heat.engine.catch_up import scope
+from heat.engine.deployments import left_behind
+from heat.engine.deployments import states
+from heat.engine import stack as parser
+from heat.engine.waiting import parking
+
+if typing.TYPE_CHECKING:
+    from heat.engine import service
+
+cfg.CONF.import_opt('catch_up_delay', 'heat.common.config')
+
+LOG = logging.getLogger(__name__)
+
+_STACKS_AT_ONCE = 4
+_SECONDS_BETWEEN_LOOKS = 5
+# After this long, a stack that had to be left alone is looked at again.
+_SECONDS_TO_RETRY = 30
+
+
+class CatchUp:
+    """It works in threads of its own, which can wait for Keystone."""
+
+    def __init__(self, threads: 'service.ThreadGroupManager') -> None:
+        self._threads = threads
+        self._pool = futures.ThreadPoolExecutor(_STACKS_AT_ONCE)
+        self._next_look = 0.0
+        # For each stack that has runs due, the earliest time to start.
+        self._start_at: dict[str, float] = {}
+        self._starting: dict[str, futures.Future[None]] = {}
+        # The catch-up that each run has been due in. If one ends and leaves
+        # a run due, another would do no better.
+        self._tried: dict[str, str] = {}
+
+    def __call__(self, cnxt: context.RequestContext) -> None:
+        now, delay = time.monotonic(), cfg.CONF.catch_up_delay
+        if now < self._next_look or parking.is_leaving():
+            return
+        self._next_look = now + min(delay, _SECONDS_BETWEEN_LOOKS)
+        self._starting = {root: start for root, start
+                          in self._starting.items() if not start.done()}
+        found = due.among(cnxt, due.owed(cnxt))
+        self._tried = {debt.run.id: self._tried[debt.run.id] for debt in found
+                       if debt.run.id in self._tried}
+        stacks: dict[str, list[debts.Debt]] = {}
+        for debt in found:
+            stacks.setdefault(str(debt.run.root_stack_id), []).append(debt)
+        self._start_at = {root: self._start_at.get(root, now + delay)
+                          for root in stacks}
+        ripe = [root for root, moment in self._start_at.items()
+                if moment <= now and root not in self._starting]
+        for root, last in (debts.idle_stacks(cnxt, ripe).items()
+                           if ripe else ()):
+            if any(self._tried.get(debt.run.id, '') != last
+                   for debt in stacks[root]):
+                self._begin(root, last, stacks[root])
+
+    def _begin(self, root: str, last: str, found: list[debts.Debt]) -> None:
+        traversal = marks.new_traversal()
+        self._tried.update((debt.run.id, traversal) for debt in found)
+        self._start_at[root] = time.monotonic() + _SECONDS_TO_RETRY
+        self._starting[root] = self._pool.submit(self._try, root, last,
+                                                 traversal, found)
+
+    def _try(self, root: str, last: str, traversal: str,
+             found: list[debts.Debt]) -> None:
+        try:
+            if why := self._start(root, last, traversal, found):
+                # An event keeps 255 characters, so the cause goes first.
+                _say_once(root, _('Not catching up: %(why)s. Update the stack '
+                                  'to catch up %(servers)s.')
+                          % {'servers': _servers(found), 'why': why})
+        except Exception as error:
+            LOG.warning('The catch-up of stack %(id)s will be tried again: '
+                        '%(error)s', {'id': root, 'error': error},
+                        exc_info=not outages.caused(error))
+
+    def _start(self, root: str, last: str, traversal: str,
+               found: list[debts.Debt]) -> str | None:
+        """Start a catch-up, or return why there can be none."""
+        for debt in found:
+            if debt.run.code == states.Code.WOULD_REPLACE:
+                return str(_('%s would be replaced') % debt.run.resource_name)
+        try:
+            stack = parser.Stack.load(context.get_admin_context(), root,
+                                      use_stored_context=True)
+            # Otherwise the update would find them lapsed, and fail the stack.
+            stack.context._load_keystone_data()
+        except exception.AuthorizationFailure:
+            return str(_('the stack\'s stored credentials are not accepted'))
+        if stack.current_traversal != last or stack.status != stack.COMPLETE:
+            return None  # a user has come first
+        if why := scope.objection(stack):
+            return why
+        stack.thread_group_mgr = self._threads
+        # This does nothing if another operation has begun since the load.
+        stack.converge_stack(
+            copy.deepcopy(stack.t), new_traversal_id=traversal,
+            pre_converge=lambda: stack.add_progress_event(
+                _('Heat is catching up %s.') % _servers(found)))
+        return None
+
+
+def _servers(found: list[debts.Debt]) -> str:
+    names = {debt.run.server_id: debt.run.server_name or debt.run.server_id
+             for debt in found}
+    return left_behind.names(sorted(names.values()))
+
+
+def _say_once(root: str, text: str) -> None:
+    stack = parser.Stack.load(context.get_admin_context(), root)
+    last = db_api.event_get_all_by_stack(
+        stack.context, root, limit=1,
+        filters={'physical_resource_id': root})
+    if not (last and text.startswith(last[0].resource_status_reason)):
+        stack.add_progress_event(text)

@@ -1,0 +1,151 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""What a catch-up may touch.
+
+It updates the deployments that are due, the nested stacks that hold them, and
+whatever their new outputs change. It passes over everything else.
+"""
+
+from collections import abc
+import typing
+
+from oslo_config import cfg
+
+from heat.common import exception
+from heat.common.i18n import _
+from heat.db.deployments import debts
+from heat.db.deployments import runs as db_runs
+from heat.engine.catch_up import due
+from heat.engine.catch_up import marks
+from heat.engine.deployments import schema
+from heat.engine import environment
+from heat.engine import properties
+from heat.engine import rsrc_defn
+
+if typing.TYPE_CHECKING:
+    from heat.engine import resource
+    from heat.engine import stack as parser
+
+# A resource's definitions after and before an update, then its properties.
+Change = tuple[rsrc_defn.ResourceDefinition, rsrc_defn.ResourceDefinition,
+               properties.Properties, properties.Properties]
+
+_LEGACY = _('the legacy engine would refuse a user\'s update while Heat was '
+            'catching up')
+_REPLACED = _('would be replaced')
+
+
+def validate(rsrc: 'resource.Resource') -> None:
+    if rsrc.properties[schema.CATCH_UP] == schema.AUTOMATIC and not (
+            cfg.CONF.convergence_engine or rsrc.stack.convergence):
+        raise exception.StackValidationFailed(message=_(
+            '"catch_up: automatic" needs the convergence engine: %s.')
+            % _LEGACY)
+
+
+# Before it starts
+
+def objection(stack: 'parser.Stack') -> str | None:
+    """Say why a stack must be left alone, if it must."""
+    if not stack.convergence:
+        return str(_LEGACY)
+    for path, rsrc in _walk(stack):
+        stored = rsrc.frozen_definition()
+        props = stored.properties(
+            rsrc.properties_schema,  # type: ignore[attr-defined]
+            rsrc.context)
+        why = _harm(rsrc, (stored, stored, props, props))
+        # Only a resource with a hook or a restriction is worth the queries.
+        if not why and (gate := _gate(rsrc)) and _due_in(rsrc):
+            why = gate
+        if why:
+            return f'{path} {why}'
+    return None
+
+
+def _walk(stack: 'parser.Stack', prefix: str = ''
+          ) -> abc.Iterator[tuple[str, 'resource.Resource']]:
+    for name, rsrc in stack.items():
+        yield prefix + name, rsrc
+        if rsrc.has_nested() and (nested := rsrc.nested()) is not None:
+            yield from _walk(nested, f'{prefix}{name}/')
+
+
+def _harm(rsrc: 'resource.Resource', change: Change) -> str | None:
+    if rsrc.status == rsrc.FAILED:
+        return str(_('is %s_FAILED, and would be repaired') % rsrc.action)
+    try:
+        rsrc.preview_update(*change, None)
+    except exception.UpdateReplace:
+        return None if rsrc.replacement_is_harmless else str(_REPLACED)
+    return None
+
+
+def _gate(rsrc: 'resource.Resource') -> str | None:
+    """Find a sign that the user wants to be there when this is updated."""
+    registry = rsrc.stack.env.registry
+    for hook in environment.HOOK_PRE_UPDATE, environment.HOOK_POST_UPDATE:
+        if registry.matches_hook(rsrc.name, hook):
+            return str(_('has a %s hook') % hook)
+    restricted = registry.get_rsrc_restricted_actions(rsrc.name)
+    if 'update' in restricted or (restricted and rsrc.replacement_is_harmless):
+        return str(_('has restricted actions'))
+    return None
+
+
+def _owed_in(rsrc: 'resource.Resource') -> list[debts.Debt]:
+    if rsrc.has_nested():
+        return due.owed(rsrc.context,
+                        db_runs.with_nested(rsrc.context, rsrc.resource_id))
+    return due.owed(rsrc.context, [rsrc.stack.id], rsrc.name)
+
+
+def _due_in(rsrc: 'resource.Resource') -> list[debts.Debt]:
+    return due.among(rsrc.context, _owed_in(rsrc))
+
+
+# While it runs
+
+def passes_over(rsrc: 'resource.Resource', change: Change) -> bool:
+    """Tell whether a resource is to stay as it is, for the next update."""
+    if not marks.is_catch_up(rsrc.stack) or rsrc.step.resumed:
+        return False
+    if not (_differs(*change) or _due_in(rsrc)):
+        return True
+    if why := _harm(rsrc, change) or _gate(rsrc):
+        _note_left(rsrc, why)
+    return bool(why)
+
+
+def _differs(after: rsrc_defn.ResourceDefinition,
+             before: rsrc_defn.ResourceDefinition,
+             after_props: properties.Properties,
+             before_props: properties.Properties) -> bool:
+    try:
+        return bool(before != after.freeze() or before_props != after_props)
+    except ValueError:  # a stored value is no longer valid
+        return False
+
+
+def staying_behind(rsrc: 'resource.Resource') -> set[str]:
+    """Name the deployment, or a group's members, that must run nothing."""
+    if not marks.is_catch_up(rsrc.stack):
+        return set()
+    owed = _owed_in(rsrc)
+    return ({str(debt.run.resource_name) for debt in owed}
+            - {str(debt.run.resource_name)
+               for debt in due.among(rsrc.context, owed)})
+
+
+def keeps(rsrc: 'resource.Resource') -> bool:
+    """Turn down a replacement that no preview could have shown."""
+    if not marks.is_catch_up(rsrc.stack) or rsrc.replacement_is_harmless:
+        return False
+    _note_left(rsrc, _REPLACED)
+    return True
+
+
+def _note_left(rsrc: 'resource.Resource', why: str) -> None:
+    rsrc._add_event(rsrc.action, rsrc.status, _(
+        'Left for the next update: while catching up, Heat changes nothing '
+        'that %s.') % why)

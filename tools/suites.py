@@ -35,7 +35,7 @@ _FUNCTIONAL: settings.Sections = {'DEFAULT': {
 # The functional tests whose path differs on the legacy engine.
 _BY_ENGINE = ('(test_holds|test_retries|test_random_walk|test_timeouts|'
               'test_wait|test_poll_url|RightRunTest|ReplacedServerTest|'
-              'ApiHoldTest|OfStackTest|'
+              'ApiHoldTest|OfStackTest|test_budgets|'
               'NoServerTest|DeletedServerTest|InAStackTest)')
 _STORES_BY_ENGINE = ('test_(first_run|retry|hold_and_release|a_late_signal|'
                      'members)')

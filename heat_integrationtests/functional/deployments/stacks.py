@@ -3,6 +3,7 @@
 """A stack of servers and one deployment, which tests change and answer."""
 
 import contextlib
+import json
 
 from keystoneauth1 import exceptions
 import requests
@@ -31,6 +32,13 @@ def deployment(version=1, on='server', kind='SoftwareDeployment',
 
 def group(version, on, kind='SoftwareDeploymentGroup', **properties):
     return deployment(version, on, kind, **properties)
+
+
+def two_deep(**resources):
+    """Return a request that has these in the stack "inner" of "outer"."""
+    return {'body': base.template(outer={'type': 'outer.yaml'}), 'files': {
+        'outer.yaml': json.dumps(base.template(inner={'type': 'deep.yaml'})),
+        'deep.yaml': json.dumps(base.template(**resources))}}
 
 
 class StacksTest(base.DeploymentsTest):

@@ -17,6 +17,17 @@ class RetryTest(stacks.StacksTest):
         self.settle(stack, 'UPDATE_COMPLETE')
         self.assertNothingNew(host)
 
+    def test_delete_runs_after_failed_updates_of_the_script(self):
+        stack, host = self.created(actions=stacks.ALL)
+        for script in ('second', 'third'):
+            self.update(stack, self.body(1, {'config': stacks.config(script)},
+                                         actions=stacks.ALL))
+            self.answer(host, 'UPDATE', 1, code=1)
+            self.settle(stack, 'UPDATE_FAILED')
+        self.delete(stack)
+        self.answer(host, 'DELETE', 1)
+        self.settle(stack, 'DELETE_COMPLETE')
+
     def test_only_update_is_an_action(self):
         stack = self.create(self.body(actions=['UPDATE']))
         self.settle(stack, 'CREATE_COMPLETE')
@@ -162,6 +173,24 @@ class HealthTest(stacks.StacksTest):
 
 
 class BatchesTest(stacks.StacksTest):
+    def test_a_retry_after_a_new_script_failed_in_the_first_batch(self):
+        def body(script):
+            return base.template(
+                a=base.SERVER, b=base.SERVER, config=stacks.config(script),
+                run={**stacks.group(1, ['a', 'b']), 'update_policy': {
+                    'rolling_update': {'max_batch_size': 1}}})
+        stack = self.create(body('old'))
+        a, b = self.guest(stack, 'a'), self.guest(stack, 'b')
+        self.answer_all(stack, 'CREATE_COMPLETE', a, b)
+        self.update(stack, body('new'))
+        self.answer(b, 'UPDATE', 1, code=1)  # the last member goes first
+        self.settle(stack, 'UPDATE_FAILED')
+        self.update(stack, body('new'))
+        self.assertEqual([['UPDATE'], ['UPDATE']],
+                         self.answer_all(stack, 'UPDATE_COMPLETE', a, b))
+        self.assertEqual(['new', 'new'], [run.config['config']
+                                          for run in self.answered[-2:]])
+
     def test_one_server_is_swapped_for_another(self):
         def body(name):
             group = stacks.group(1, [name], actions=stacks.ALL,

@@ -68,8 +68,8 @@ class Agent:
     @classmethod
     def of_poll_url(cls, cloud: sandbox_cloud.Cloud, url: str) -> 'Agent':
         """Play a registered server of this cloud."""
-        ours = parse.urlsplit(cloud.session().get_endpoint(
-            service_type='orchestration'))
+        ours = parse.urlsplit(str(cloud.session().get_endpoint(
+            service_type='orchestration')))
         found = re.fullmatch(
             re.escape(f'{ours.scheme}://{ours.netloc}')
             + r'/v1/server_metadata/([0-9a-f-]{36})\?token=[\w.-]+', url)

@@ -85,7 +85,7 @@ class Survey:
         return Entry(
             resource=path,
             server_id=attributes.get(_SERVER) or deployment.get('server_id'),
-            status=_status(resource, deployment),
+            status=_status(resource, deployment, attributes.get(_BECAUSE)),
             held=attributes.get(_HELD), behind=attributes.get(_DEFERRED),
             behind_because=attributes.get(_BECAUSE),
             last_poll_at=diagnosis.get('last_poll_at'),
@@ -129,7 +129,12 @@ def natural_order(path: str) -> list[str]:
             for step in path.split('/')]
 
 
-def _status(resource: api.Json, deployment: api.Json) -> str:
+def _status(resource: api.Json, deployment: api.Json,
+            behind_because: str | None) -> str:
+    # A run that was withdrawn is not a failure: the stack went on without it.
+    if (behind_because == 'UNREACHABLE'
+            and deployment.get('run_state') == 'CANCELLED'):
+        return '{action}_DEFERRED'.format_map(deployment)
     if deployment:
         return '{action}_{status}'.format_map(deployment)
     # The resource of a held create is complete, with nothing run.

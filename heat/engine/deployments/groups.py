@@ -129,6 +129,14 @@ def mark_unreached(group: Group) -> None:
             _defer(member, plan.UPDATE, states.Code.NOT_REACHED)
 
 
+def unmark_unreached(group: Group) -> None:
+    """An update that completes has had nothing for those it did not reach."""
+    for run in db_runs.deferred_in(group.context, group.resource_id,
+                                   [states.Code.NOT_REACHED]):
+        if run.content is None:
+            service.drop_deferred(group.context, run.deployment_id)
+
+
 def mark_unhealthy(group: Group) -> None:
     for member in _members(group):
         _defer(member, plan.CREATE, states.Code.UNHEALTHY)

@@ -40,8 +40,8 @@ def _is_zero(code: object) -> bool:
 
 
 def _says_failure(key: str, value: object) -> bool:
-    """Recognise a failure in the form that a wait condition takes."""
-    return (key.casefold() == 'status'
+    """Recognise a failure in the form of a handle's signal, or of a note."""
+    return (key.casefold() in ('status', 'deploy_status')
             and str(value).strip().upper() in ('FAILURE', 'FAILED'))
 
 
@@ -77,7 +77,7 @@ def judge(details: abc.Mapping[str, Any],
                 f'Deployment exited with non-zero status code: {value}')
             summary = f'failed ({value})'
         elif key not in is_error and _says_failure(key, value):
-            faults['status'] = value
+            faults[key.casefold()] = value
     for name, value in outputs.items():
         if is_error.get(name) and name in details:
             faults[name] = value

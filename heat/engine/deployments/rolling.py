@@ -31,7 +31,8 @@ if typing.TYPE_CHECKING:  # it imports this module
     from heat.engine.resources.openstack.heat import software_deployment
 
 Group: typing.TypeAlias = 'software_deployment.SoftwareDeploymentGroup'
-Amount, Code = rollout_policy.Amount, states.Code
+Amount = rollout_policy.Amount
+Code = states.Code
 Definitions = dict[str, rsrc_defn.ResourceDefinition]
 
 

@@ -29,6 +29,8 @@ def needs_update(rsrc: lookup.Deployment, props: wants.Properties) -> bool:
     obstacle = obstacles.first(rsrc, props, plan.UPDATE, record)
     source = wants.source(rsrc, props)
     if deferred := record.deferred:
+        if deferred.code == Code.NOT_REACHED and deferred.content is None:
+            return False  # its batch will bring it a new definition
         # A later batch brings a member's new config. The old may be gone.
         if not (source or deferred.code == Code.HELD):
             return False

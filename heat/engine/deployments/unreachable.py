@@ -26,7 +26,7 @@ def is_away(cnxt: context.RequestContext, project_id: str, server_id: str,
     if not missed:
         return False
     server = db_servers.get(cnxt, project_id, server_id)
-    polled_at = server and server.row.last_poll_at
+    polled_at = server.row.last_poll_at if server else None
     return polled_at is None or polled_at < max(missed)
 
 

@@ -50,7 +50,10 @@ def _import(cnxt: Context, deployment_id: str) -> db_runs.Record:
 
 def describe(cnxt: Context, deployment_id: str) -> dict[str, Any]:
     found = record(cnxt, deployment_id)
-    if found.deployment is None:
+    # Anyone can name a project as a deployment's stack_user_project_id.
+    if found.deployment is None or not (
+            cnxt.is_admin or found.deployment.tenant == cnxt.project_id
+            or explain.caller(cnxt) == changes.SERVER):
         raise not_found(deployment_id)
     return explain.Explainer(cnxt).format_deployment(found)
 

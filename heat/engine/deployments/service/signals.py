@@ -70,6 +70,12 @@ def _signal(cnxt: Context, deployment_id: str, reading: signal_body.Reading,
             change.end(found, result.state, code, result.reason, by,
                        result.output_values)
             row.updated_at = at or change.now
+            owed = found.deferred
+            if (owed and result.state is states.State.SUCCEEDED
+                    and run.content and run.is_last_attempt
+                    and (owed.action, owed.content) == (run.action,
+                                                        run.content)):
+                change.move(owed, states.State.SKIPPED, Code.NOT_NEEDED)
             return result.summary, None
         if (run.state, row.output_values) == (result.state,
                                               result.output_values):

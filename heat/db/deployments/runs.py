@@ -136,6 +136,18 @@ def deferred_by_holds(cnxt: context.RequestContext,
 
 
 @db_api.context_manager.reader
+def attempt_before(cnxt: context.RequestContext, run: Run) -> Run | None:
+    """Return the last earlier run that may have changed the server."""
+    earlier = cnxt.session.scalars(sqlalchemy.select(Run).where(
+        Run.deployment_id == run.deployment_id, Run.config_id.is_not(None),
+        Run.action.in_(('CREATE', 'UPDATE', 'DELETE')),
+        Run.started_at < run.started_at).order_by(Run.started_at.desc()))
+    return next((each for each in earlier.all()
+                 if (each.action, each.code) != ('UPDATE', 'UNREACHABLE')),
+                None)
+
+
+@db_api.context_manager.reader
 def in_use_in(cnxt: context.RequestContext, stack_id: str) -> list[Run]:
     return list(cnxt.session.scalars(sqlalchemy.select(Run).where(
         Run.stack_id == stack_id, _IN_USE)))

@@ -129,7 +129,8 @@ class Explainer:
         # The row keeps an earlier run's outputs for the resource's dependents.
         # Next to a failure, they would pass for its cause.
         if (run.state in states.UNANSWERED and run.stack_id
-                and not record.deferred):
+                and not (record.deferred
+                         or run.code == states.Code.UNREACHABLE)):
             formatted['output_values'] = None
         return formatted
 

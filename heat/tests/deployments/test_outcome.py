@@ -10,6 +10,11 @@ NOT_ZERO = (1, -9, 256, '1', ' 2', 'error', 0.5, True, False, [], {}, [0])
 
 
 class JudgeTest(common.HeatTestCase):
+    def test_a_note_that_says_failed_is_a_failure(self):
+        said, own = {'deploy_status': 'failed'}, [{'name': 'deploy_status'}]
+        self.assertEqual('FAILED', outcome.judge(said, []).state)
+        self.assertEqual('SUCCEEDED', outcome.judge(said, own).state)
+
     def test_status_codes(self):
         for codes, status in ((ZERO, 'SUCCEEDED'), (NOT_ZERO, 'FAILED')):
             for code in codes:

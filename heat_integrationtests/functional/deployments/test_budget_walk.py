@@ -18,8 +18,8 @@ from heat_integrationtests.functional.deployments import test_random_walk
 
 SERVERS = [f'web-{number}' for number in range(5)]
 STEPS = test_random_walk.STEPS // 6
-# Seed 0 has updates that fail, and seed 3 has updates within the budgets.
-SEEDS = range(0, 3 * (test_random_walk.WALKS // 2), 3)
+# Seed 3 has updates within the budgets, and seed 4 one that rolls back.
+SEEDS = range(3, 3 + test_random_walk.WALKS // 2)
 # What may be written, and what it comes to in a group of five.
 BUDGETS = [(1, 1), ('30%', 1), ('40%', 2)]
 SIZES = [([1, '50%'], [1, 3]), ([2], [2]), (['30%', 1], [2, 1])]

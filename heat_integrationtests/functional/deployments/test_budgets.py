@@ -132,6 +132,9 @@ class GroupTest(RolloutTest):
             self.batch(names, 3)
         self.settle(self.stack, 'UPDATE_COMPLETE')
         self.assertEqual({}, self.behind())
+        runs = self.api.get('/software_runs', params={
+            'server_id': self.hosts['b'].id}).json()['software_runs']
+        self.assertEqual(['SUCCEEDED'] * 2, [run['state'] for run in runs])
 
     def test_failures_within_the_budget_and_past_it(self):
         def fleet(version):
@@ -171,10 +174,11 @@ class GroupTest(RolloutTest):
         self.update(self.stack, fleet(2, max_unreachable=1, **DEFER),
                     disable_rollback=False)
         self.batch('a', 2, dead='bc')
-        self.until(lambda: 'left behind: b, c' in ' '.join(
-            self.events(self.stack, 'run')))
-        self.batch('abc', 1)
+        # They never fetched version 2, so they have nothing to undo.
+        self.batch('a', 1, dead='bc')
         self.settle(self.stack, 'ROLLBACK_COMPLETE')
+        self.assertIn('left behind: b, c',
+                      ' '.join(self.events(self.stack, 'run')))
         self.assertEqual(({}, {}), (self.behind(), self.waiting(self.names)))
 
     def test_refusals(self):

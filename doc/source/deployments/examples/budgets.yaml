@@ -8,6 +8,7 @@ resources:
     properties:
       servers: {get_param: servers}
       config: {get_param: config}
+      timeout: 1800
       on_unreachable: defer
       max_unreachable: 5
       max_failures: 10%

@@ -129,10 +129,7 @@ def _time_out(change: changes.Change, found: db_runs.Record) -> None:
     deadlines = run_limits.deadlines(run)
     if run_limits.would_be_deferred(run):
         if not unreachable.is_busy(change.cnxt, run, change.now):
-            return change.end(
-                found, State.CANCELLED, Code.UNREACHABLE,
-                f'Deployment withdrawn: server {run.server_id} did not fetch '
-                f'it in time.')
+            return _withdraw(change, found, run)
         deadlines.pop(Code.DELIVERY_TIMEOUT, None)
         if min(deadlines.values(), default=datetime.datetime.max) > change.now:
             run.deadline = min([change.now + _LOOK_AGAIN, *deadlines.values()])
@@ -143,6 +140,18 @@ def _time_out(change: changes.Change, found: db_runs.Record) -> None:
     change.end(
         found, State.TIMED_OUT, code,
         f'Deployment timed out ({limit}: {getattr(run, limit)} s). {cause}')
+
+
+def _withdraw(change: changes.Change, found: db_runs.Record,
+              run: models.Run) -> None:
+    # The server never saw this UPDATE, so it is as the run before left it.
+    before = run.action == 'UPDATE' and db_runs.attempt_before(change.cnxt,
+                                                               run)
+    if before and before.content:
+        before.is_last_attempt, run.is_last_attempt = True, False
+    change.end(found, State.CANCELLED, Code.UNREACHABLE,
+               f'Deployment withdrawn: server {run.server_id} did not fetch '
+               f'it in time.')
 
 
 @changes.retried

@@ -96,7 +96,11 @@ class Driver:
         # The legacy engine deletes a config that a failed update replaced.
         source = (wants.source(rsrc, rsrc.properties)
                   or wants.last_source(rsrc, record))
-        return self.begin(plan.DELETE, source=source) if source else None
+        if source is None:
+            return None
+        if plan.DELETE in wants.triggers(source, rsrc.properties):
+            obstacles.await_release(rsrc)
+        return self.begin(plan.DELETE, source=source)
 
     def begin(self, action: str, changed: bool = False,
               definition: rsrc_defn.ResourceDefinition | None = None,

@@ -123,6 +123,26 @@ class RemovedMemberTest(HoldsTest):
                          self.answer_all(stack, 'UPDATE_COMPLETE', host))
 
 
+class SlowReleaseTest(HoldsTest):
+    def test_the_member_goes_before_its_server_is_updated(self):
+        self.require_convergence()
+
+        def body(held, members, seconds=0):
+            made = self.held(held, on=members, actions=stacks.ALL,
+                             kind='SoftwareDeploymentGroup')
+            made['resources']['server']['depends_on'] = 'slow'
+            made['resources']['slow'] = {
+                'type': 'OS::Heat::TestResource',
+                'properties': {'value': str(seconds),
+                               'action_wait_secs': {'update': seconds}}}
+            return made
+        stack, host = self.created(body(False, ['server']))
+        self.apply(stack, body(True, ['server']))
+        self.update(stack, body(False, [], seconds=4))
+        self.answer(host, 'DELETE', 1)
+        self.settle(stack, 'UPDATE_COMPLETE')
+
+
 class ServerTest(HoldsTest):
     def test_rollback_of_a_hold_and_of_a_release(self):
         broken = {'broken': {'type': 'OS::Heat::TestResource',

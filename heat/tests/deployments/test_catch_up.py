@@ -13,7 +13,7 @@ from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
 from heat.engine.catch_up import duty
 from heat.engine.catch_up import marks
-from heat.engine.deployments import driver
+from heat.engine.deployments import lookup
 from heat.engine.deployments import service
 from heat.engine.deployments import states
 from heat.engine import environment
@@ -72,7 +72,7 @@ class BehindTest(base.EngineTest):
         return stack
 
     def owe(self, code):
-        service.defer(self.ctx, driver.target_of(
+        service.defer(self.ctx, lookup.target(
             self.root['run'], self.server.resource_id), 'CREATE', code)
 
     def said(self):

@@ -36,7 +36,8 @@ class ResizeTest(common.HeatTestCase):
         group.resource_id = 'a-stack'
         self.rpc = self.patchobject(group, 'rpc_client').return_value
         self.patchobject(group, 'nested_identifier', return_value={})
-        self.patchobject(group, '_stack_kwargs', return_value={})
+        self.patchobject(group, '_stack_kwargs',
+                         return_value={'template_id': 1})
         self.patch('heat.objects.stack.Stack.get_status',
                    return_value=('CREATE', 'COMPLETE', '', None))
         self.has_members('a')

@@ -37,7 +37,7 @@ class RolloutTest(base.EngineTest):
                                       return_value=timeutils.utcnow())
 
     def start(self, **fields):
-        self.id = self.rollouts.create(self.ctx, {
+        self.ours = self.rollouts.create(self.ctx, {
             'config_id': self.config_id, 'servers': self.servers,
             **fields})['id']
 
@@ -48,7 +48,7 @@ class RolloutTest(base.EngineTest):
             runner.carry_on(self.admin)
 
     def runs(self):
-        return db_runs.history(self.ctx, 100, rollout_id=self.id)[::-1]
+        return db_runs.history(self.ctx, 100, rollout_id=self.ours)[::-1]
 
     def assertStates(self, states):
         self.assertEqual(states.split(), [run.state for run in self.runs()])
@@ -59,7 +59,7 @@ class RolloutTest(base.EngineTest):
                            {'details': details}, 'server')
 
     def shown(self):
-        return self.rollouts.show(self.ctx, self.id)
+        return self.rollouts.show(self.ctx, self.ours)
 
     def test_it_waits_for_room_in_the_quotas(self):
         cfg.CONF.set_override('max_software_deployments_per_tenant', 2)
@@ -126,7 +126,7 @@ class RolloutTest(base.EngineTest):
 
     def test_overlapping_steps_keep_to_the_window(self):
         self.start(max_parallel=2)
-        self.meddle_before_a_start(lambda: runner.step(self.admin, self.id))
+        self.meddle_before_a_start(lambda: runner.step(self.admin, self.ours))
         self.tick()
         self.assertStates('PUBLISHED PUBLISHED QUEUED QUEUED')
         self.assertEqual([2, 2, 1, 1],
@@ -135,7 +135,7 @@ class RolloutTest(base.EngineTest):
     def test_a_cancel_that_overtakes_a_step_wins(self):
         self.start()
         self.meddle_before_a_start(
-            lambda: self.rollouts.cancel(self.ctx, self.id))
+            lambda: self.rollouts.cancel(self.ctx, self.ours))
         self.tick()
         self.assertStates('CANCELLED CANCELLED CANCELLED CANCELLED')
         self.assertEqual('CANCELLED', self.shown()['status'])
@@ -159,13 +159,13 @@ class RolloutTest(base.EngineTest):
                 self.ctx, db_runs.get(self.ctx, self.runs()[0].id))
             self.assertEqual(kept, shown['output_values']['deploy_stdout'])
 
-        first = self.id
-        self.id = self.rollouts.retry(self.ctx, first, {})['id']
+        first = self.ours
+        self.ours = self.rollouts.retry(self.ctx, first, {})['id']
         self.tick()
         self.answer(0)
         self.tick()
         self.assertEqual([None, None], [db_rollouts.work(self.ctx, each)
-                                        for each in (first, self.id)])
+                                        for each in (first, self.ours)])
         self.assertEqual(0, db_runs.prune(self.admin, timeutils.utcnow(), 9))
         self.tick(days=31)
         self.assertEqual([], self.rollouts.index(self.ctx, 9))
@@ -175,5 +175,5 @@ class RolloutTest(base.EngineTest):
         cfg.CONF.set_override('max_software_rollouts_per_tenant', 1)
         self.start()
         self.assertRefused(exception.RequestLimitExceeded, self.start)
-        self.rollouts.cancel(self.ctx, self.id)
+        self.rollouts.cancel(self.ctx, self.ours)
         self.start()

@@ -26,6 +26,7 @@ class Times(typing.NamedTuple):
     dismissed_at: datetime.datetime | None
 
 
+@db_api.retry_on_db_error  # engines that start together can deadlock here
 @db_api.context_manager.writer
 def add(cnxt: context.RequestContext, engine_id: str, host: str) -> None:
     cnxt.session.execute(sqlalchemy.delete(_Engine).where(

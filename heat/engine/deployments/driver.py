@@ -86,8 +86,9 @@ class Driver:
 
     def begin_delete(self) -> Wait | None:
         record, rsrc = self._record(), self._rsrc
-        if record.deferred and record.deployment:
-            # Undo what the server has run, and not what it was going to.
+        if record.deployment and (record.deferred
+                                  or obstacles.has_failed(record)):
+            # Undo what the server was given, whatever the resource stored.
             rsrc.properties = wants.properties_in(rsrc, rsrc.t.freeze(
                 properties={**rsrc.properties.data,
                             'input_values': record.deployment.input_values}))

@@ -18,6 +18,10 @@ from heat.engine.waiting import wake_ups
 
 
 class Server(resource.Resource):
+    # Its agent's polls are tied to its row, so a legacy delete that takes it
+    # back from the backup stack has to move the row and not only the ID.
+    moves_from_backup = True
+
     def resource_id_set(self, inst: str | None) -> None:
         super().resource_id_set(inst)
         # An external resource only refers to a server that is someone else's.

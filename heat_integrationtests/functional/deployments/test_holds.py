@@ -113,6 +113,9 @@ class RemovedMemberTest(HoldsTest):
     scenarios = [(on, {'flag_on': on}) for on in ('server', 'group')]
 
     def test_released_and_removed_in_one_update(self):
+        if self.flag_on == 'server':
+            self.require_convergence()
+
         def body(held, members):
             return self.held(held, on=members, actions=stacks.ALL,
                              kind='SoftwareDeploymentGroup')

@@ -64,7 +64,8 @@ class StackListTest(base.CommandTest):
                  deploy_server_id='t', deploy_deferred='CREATE')
         self.assertEqual(0, self.openstack('top', '-f', 'json'))
         self.assertEqual(
-            [['step/9', 't', 'NOT_RUN', True, 'CREATE', None, None, None, None],
+            [['step/9', 't', 'NOT_RUN', True, 'CREATE', None, None, None,
+              None],
              ['step/10', 's', 'CREATE_IN_PROGRESS', False, None, '0',
               'SERVED', None, None]],
             [list(row.values()) for row in self.printed()])

@@ -15,11 +15,21 @@ from heat.db import models
 _Resource = models.Resource
 _T = TypeVar('_T')
 
+_UPDATE = sqlalchemy.update(_Resource.__table__).where(
+    _Resource.id == sqlalchemy.bindparam('resource_id'))
+# Unlike SELECT FOR UPDATE, a write also locks on SQLite and Galera.
+_LOCK = _UPDATE.values(atomic_key=_Resource.atomic_key)
+# An engine that is working on the resource needs the key unchanged, and moves
+# it on when it lets go.
+_WRITE = _UPDATE.values(atomic_key=sqlalchemy.case(
+    (_Resource.engine_id.is_(None),
+     sqlalchemy.func.coalesce(_Resource.atomic_key, 0) + 1),
+    else_=_Resource.atomic_key))
+
 
 def lock(cnxt: context.RequestContext, resource_id: int) -> None:
     """Keep others from writing a row until this transaction ends."""
-    # Unlike SELECT FOR UPDATE, a write also locks on SQLite and Galera.
-    _update(cnxt, resource_id, atomic_key=_Resource.atomic_key)
+    cnxt.session.execute(_LOCK, {'resource_id': resource_id})
 
 
 @db_api.retry_on_db_error
@@ -41,16 +51,5 @@ def get(cnxt: context.RequestContext,
 def write(cnxt: context.RequestContext, resource_id: int,
           metadata: dict[str, Any]) -> None:
     """Write under lock(), even while an engine is working on the resource."""
-    # That engine needs the key unchanged, and moves it on when it lets go.
-    _update(cnxt, resource_id, rsrc_metadata=metadata,
-            atomic_key=sqlalchemy.case(
-                (_Resource.engine_id.is_(None),
-                 sqlalchemy.func.coalesce(_Resource.atomic_key, 0) + 1),
-                else_=_Resource.atomic_key))
-
-
-def _update(cnxt: context.RequestContext, resource_id: int,
-            **values: object) -> None:
-    cnxt.session.execute(
-        sqlalchemy.update(_Resource).where(_Resource.id == resource_id)
-        .values(values), execution_options={'synchronize_session': False})
+    cnxt.session.execute(_WRITE, {'resource_id': resource_id,
+                                  'rsrc_metadata': metadata})

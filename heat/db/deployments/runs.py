@@ -23,7 +23,8 @@ Deployment: TypeAlias = heat_models.SoftwareDeployment
 Config: TypeAlias = heat_models.SoftwareConfig
 
 _IN_USE = Run.is_latest | Run.is_last_attempt | (Run.state == 'DEFERRED')
-_IS_LATEST = (Run.deployment_id == Deployment.id) & Run.is_latest
+IS_LATEST = (Run.deployment_id == Deployment.id) & Run.is_latest
+_param = sqlalchemy.bindparam
 
 
 @dataclasses.dataclass
@@ -47,13 +48,33 @@ class Record:
                     None)
 
 
+# One statement, so that no write can come between a row and its runs. Those
+# that every run needs are built once, which is most of what they cost.
+_RECORDS = (sqlalchemy.select(Deployment, Run)
+            .outerjoin(Run, (Run.deployment_id == Deployment.id) & _IN_USE)
+            .options(orm.joinedload(Deployment.config)))
+_RECORDS_BY_ID = _RECORDS.where(Deployment.id.in_(_param('ids')))
+_asked = sqlalchemy.select(_param('id', type_=sqlalchemy.String).label('id')
+                           ).subquery()
+_RECORD = (sqlalchemy.select(Deployment, Run).select_from(_asked)
+           .outerjoin(Deployment, Deployment.id == _param('id'))
+           .outerjoin(Run, (Run.deployment_id == _param('id')) & _IN_USE)
+           .options(orm.joinedload(Deployment.config)))
+
+
 @db_api.context_manager.reader
 def record(cnxt: context.RequestContext, deployment_id: str) -> Record:
     """Return a deployment's record, whichever project it is in."""
-    if found := _records(cnxt, Deployment.id == deployment_id):
-        return found[0]
-    return Record(None, list(cnxt.session.scalars(sqlalchemy.select(Run).where(
-        Run.deployment_id == deployment_id, _IN_USE))))
+    rows = cnxt.session.execute(_RECORD, {'id': deployment_id}).all()
+    return Record(rows[0][0], [run for _row, run in rows if run])
+
+
+@db_api.context_manager.reader
+def records_by_id(cnxt: context.RequestContext,
+                  deployment_ids: list[str]) -> list[Record]:
+    """Return the records of those deployments that have a row."""
+    return _gather(cnxt.session.execute(_RECORDS_BY_ID,
+                                        {'ids': deployment_ids}))
 
 
 @db_api.context_manager.reader
@@ -70,7 +91,9 @@ def records(cnxt: context.RequestContext, filters: abc.Mapping[str, str],
             reason=_('"marker" is not the ID of a deployment.'))
     page = utils.paginate_query(query.filter_by(**filters), Deployment, limit,
                                 ['created_at', 'id'], after).subquery()
-    return _records(cnxt, Deployment.id.in_(sqlalchemy.select(page.c.id)))
+    return _gather(cnxt.session.execute(
+        _RECORDS.join(page, page.c.id == Deployment.id)
+        .order_by(Deployment.created_at, Deployment.id)))
 
 
 @db_api.context_manager.reader
@@ -80,15 +103,9 @@ def count(cnxt: context.RequestContext,
                                    .where(table.tenant == cnxt.project_id)))
 
 
-def _records(cnxt: context.RequestContext,
-             condition: sqlalchemy.ColumnElement[bool]) -> list[Record]:
-    # One statement, so that no write can come between a row and its runs.
+def _gather(rows: abc.Iterable[tuple[Deployment, Run | None]]) -> list[Record]:
     found: dict[str, Record] = {}
-    for deployment, run in cnxt.session.execute(
-            sqlalchemy.select(Deployment, Run).where(condition)
-            .outerjoin(Run, (Run.deployment_id == Deployment.id) & _IN_USE)
-            .options(orm.joinedload(Deployment.config))
-            .order_by(Deployment.created_at, Deployment.id)):
+    for deployment, run in rows:
         each = found.setdefault(deployment.id, Record(deployment))
         each.runs += [run] if run else []
     return list(found.values())
@@ -100,7 +117,7 @@ def configs_for(cnxt: context.RequestContext, project_id: str,
     """List a server's configs with their runs, in the order of publishing."""
     found = cnxt.session.execute(
         sqlalchemy.select(Config, Run).select_from(Deployment)
-        .join(Deployment.config).outerjoin(Run, _IS_LATEST)
+        .join(Deployment.config).outerjoin(Run, IS_LATEST)
         .where(Deployment.server_id == server_id,
                sqlalchemy.func.coalesce(Run.project_id, Deployment.tenant)
                == project_id)
@@ -108,12 +125,39 @@ def configs_for(cnxt: context.RequestContext, project_id: str,
     return sorted(found, key=lambda pair: pair[0].name or '')
 
 
+_LATEST_ON = sqlalchemy.select(Run).join(Deployment, IS_LATEST).where(
+    Deployment.server_id == _param('server_id'),
+    Run.project_id == _param('project_id'))
+
+
 @db_api.context_manager.reader
 def latest_on(cnxt: context.RequestContext, project_id: str,
               server_id: str) -> list[Run]:
     return list(cnxt.session.scalars(
-        sqlalchemy.select(Run).join(Deployment, _IS_LATEST).where(
-            Deployment.server_id == server_id, Run.project_id == project_id)))
+        _LATEST_ON, {'project_id': project_id, 'server_id': server_id}))
+
+
+@db_api.context_manager.reader
+def by_id(cnxt: context.RequestContext, run_ids: list[str]) -> list[Run]:
+    return list(cnxt.session.scalars(
+        sqlalchemy.select(Run).where(Run.id.in_(run_ids))))
+
+
+_DELETE_UNUSED = sqlalchemy.delete(Config.__table__).where(
+    Config.id.in_(_param('ids')),
+    ~sqlalchemy.exists().where(Deployment.config_id == Config.id))
+_DELETE_OWN_UNUSED = _DELETE_UNUSED.where(Config.tenant == _param('project'))
+
+
+@db_api.context_manager.writer
+def delete_unused_configs(cnxt: context.RequestContext,
+                          config_ids: list[str]) -> None:
+    """Delete those of the caller's configs that no deployment refers to."""
+    cnxt.session.flush()
+    cnxt.session.execute(
+        _DELETE_UNUSED if cnxt.is_admin else _DELETE_OWN_UNUSED,
+        {'ids': config_ids, **({} if cnxt.is_admin
+                               else {'project': cnxt.project_id})})
 
 
 @db_api.context_manager.reader
@@ -276,7 +320,7 @@ def mismatched(cnxt: context.RequestContext) -> list[str]:
     """List deployments whose rows may say other than their latest runs."""
     status = Deployment.status
     return list(cnxt.session.scalars(
-        sqlalchemy.select(Deployment.id).outerjoin(Run, _IS_LATEST).where(
+        sqlalchemy.select(Deployment.id).outerjoin(Run, IS_LATEST).where(
             Run.id.is_(None) | (Run.config_id != Deployment.config_id)
             | (status.in_(('COMPLETE', 'FAILED')) == Run.ended_at.is_(None))
             | ((status == 'COMPLETE') != (Run.state == 'SUCCEEDED')))))

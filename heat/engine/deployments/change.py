@@ -12,6 +12,7 @@ from typing import TypeVar
 from oslo_config import cfg
 from oslo_db import exception as db_exception
 from oslo_log import log as logging
+from oslo_utils import strutils
 from oslo_utils import timeutils
 from sqlalchemy import orm
 import tenacity
@@ -20,6 +21,7 @@ from heat.common import context
 from heat.common import storable
 from heat.common import timeutils as heat_timeutils
 from heat.db import api as db_api
+from heat.db.deployments import lists as db_lists
 from heat.db.deployments import models
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
@@ -28,6 +30,7 @@ from heat.engine.deployments import outcome
 from heat.engine.deployments import publish
 from heat.engine.deployments import states
 from heat.engine.deployments import upgrade
+from heat.engine.guests import holds
 from heat.engine.waiting import wake_ups
 
 cfg.CONF.import_opt('run_output_bytes', 'heat.common.config')
@@ -53,18 +56,38 @@ def transition(state: State, code: Code | None, by: str | None,
 
 class Change:
     def __init__(self, cnxt: context.RequestContext, session: orm.Session,
-                 server: db_servers.Server | None) -> None:
+                 servers: list[db_servers.Server]) -> None:
         self.cnxt = cnxt
         self.session = session
-        self.server = server
+        self.servers = servers
         self.now: datetime.datetime = timeutils.utcnow()
-        self.has_published = False
+        self.published: dict[str, db_servers.Server] = {}
         self.moves: list[tuple[models.Run, str | None, State]] = []
         self.wakes: list[models.Run] = []
 
+    @functools.cached_property
+    def _stored(self) -> dict[str, db_lists.Stored]:
+        """What the servers have stored, which their locks keep as it is."""
+        found: dict[str, db_lists.Stored] = db_lists.stored(
+            self.cnxt, self.servers[0].row.project_id,
+            [server.row.id for server in self.servers], holds.PROPERTY)
+        return found
+
+    def is_held(self, server: db_servers.Server | None) -> bool:
+        stored = self._stored.get(server.row.id) if server else None
+        return stored is not None and bool(
+            stored.is_held_by_api
+            or strutils.bool_from_string(stored.property_value))
+
     def record(self, deployment_id: str) -> db_runs.Record:
         """Read a deployment, taking in what an older Heat has done to it."""
-        record: db_runs.Record = db_runs.record(self.cnxt, deployment_id)
+        return self._take_in(db_runs.record(self.cnxt, deployment_id))
+
+    def records(self, deployment_ids: list[str]) -> list[db_runs.Record]:
+        return [self._take_in(record) for record
+                in db_runs.records_by_id(self.cnxt, deployment_ids)]
+
+    def _take_in(self, record: db_runs.Record) -> db_runs.Record:
         if record.deployment is None or upgrade.agrees(record):
             return record
         imported = upgrade.run_of(self.cnxt, record.deployment)
@@ -152,11 +175,20 @@ class Change:
             run.progress_event_at = self.now
             self.wakes.append(run)  # its resource adds the event
 
-    def publish(self, may_grow: bool = True) -> None:
-        if self.server:
-            self.session.flush()
-            publish.write(self.cnxt, self.server, may_grow)
-            self.has_published = True
+    def publish(self, may_grow: bool = True,
+                servers: list[db_servers.Server] | None = None) -> None:
+        """Rewrite the lists of these servers, or of all that are locked."""
+        servers = self.servers if servers is None else servers
+        if not servers:
+            return
+        self.session.flush()
+        configs = db_lists.configs(self.cnxt, servers[0].row.project_id,
+                                   [server.row.id for server in servers])
+        for server in servers:
+            if stored := self._stored.get(server.row.id):
+                publish.write(self.cnxt, server, stored.metadata,
+                              configs[server.row.id], may_grow)
+                self.published[server.row.id] = server
 
     @staticmethod
     def set_deadline(run: models.Run) -> None:
@@ -184,24 +216,26 @@ class Change:
 
 
 @contextlib.contextmanager
-def begin(cnxt: context.RequestContext,
-          server: db_servers.Server | None = None,
+def begin(cnxt: context.RequestContext, *servers: db_servers.Server | None,
           pushes: bool = True) -> abc.Iterator[Change]:
     """Begin a change. One that may alter a server's list must name it.
 
-    Unless it `pushes`, the supervisor sends that list to Swift or Zaqar.
+    The servers are of one project. Unless the change `pushes`, the supervisor
+    sends their lists to Swift or Zaqar.
     """
+    # Two changes that lock in the same order cannot deadlock.
+    known = sorted(filter(None, servers), key=lambda server: server.row.id)
     with db_api.context_manager.writer.using(cnxt) as session:
-        if server:
+        for server in known:
             # Before any read, or MySQL would go on reading what came before.
             db_servers.lock(cnxt, server.row)
-        change = Change(cnxt, session, server)
+        change = Change(cnxt, session, known)
         yield change
     change.announce()
-    if server and server.is_pushed and change.has_published:
-        if pushes:
+    for server in change.published.values():
+        if server.is_pushed and pushes:
             publish.push(cnxt, server.row)
-        else:
+        elif server.is_pushed:
             db_servers.update(cnxt, server.row, {'push_at': change.now})
 
 

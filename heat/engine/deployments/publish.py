@@ -15,6 +15,7 @@ from zaqarclient.queues.v2 import queues
 from heat.common import context
 from heat.common import exception
 from heat.db import api as db_api
+from heat.db.deployments import lists as db_lists
 from heat.db.deployments import models
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
@@ -32,36 +33,30 @@ LOG = logging.getLogger(__name__)
 PUSH_RETRY = datetime.timedelta(seconds=10)
 
 
-def is_withdrawn(run: models.Run) -> bool:
+def is_withdrawn(run: models.Run | db_lists.Row) -> bool:
     """Tell whether a run that ended unanswered must not start hours later."""
     return run.state in states.UNANSWERED and (
         run.is_standalone or run.code == states.Code.UNREACHABLE)
 
 
-def entry(config: db_runs.Config) -> dict[str, Any]:
+def entry(config: db_runs.Config | db_lists.Row) -> dict[str, Any]:
     formatted: dict[str, Any] = api.format_software_config(config)
     return {**formatted,
             'inputs': derive.for_hook(config.group, formatted['inputs'])}
 
 
-def entries(cnxt: context.RequestContext, project_id: str,
-            server_id: str) -> list[dict[str, Any]]:
-    return [entry(config) for config, run
-            in db_runs.configs_for(cnxt, project_id, server_id)
-            if not (run and is_withdrawn(run))]
-
-
 def write(cnxt: context.RequestContext, server: db_servers.Server,
+          metadata: dict[str, Any], configs: list[db_lists.Row],
           may_grow: bool) -> None:
     """Store the list, in a transaction that has locked the server's row."""
     row = server.row
-    metadata = db_servers.metadata(cnxt, row)
-    listed = entries(cnxt, row.project_id, row.id)
+    listed = [entry(config) for config in configs if not is_withdrawn(config)]
     limit = cfg.CONF.max_deployment_bytes_per_server
     if not may_grow and (size := len(json.dumps(listed))) > limit:
         if size > len(json.dumps(metadata.get('deployments'))):
             raise exception.ServerListTooLarge(server=row.id, limit=limit)
-    db_servers.write_metadata(cnxt, row, {**metadata, 'deployments': listed})
+    metadata['deployments'] = listed
+    db_servers.write_metadata(cnxt, row, metadata)
     db_servers.update(cnxt, row, {
         'revision': models.Server.revision + 1, 'has_news': True,
         'push_at': (timeutils.utcnow() + PUSH_RETRY if server.is_pushed

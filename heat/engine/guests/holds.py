@@ -64,4 +64,8 @@ def held_servers(cnxt: context.RequestContext,
 def refuse_if_held(cnxt: context.RequestContext, project_id: str,
                    server_id: str) -> None:
     if held_servers(cnxt, [server_id], project_id):
-        raise exception.ServerHeld(server=server_id, property=PROPERTY)
+        raise refusal(server_id)
+
+
+def refusal(server_id: str) -> exception.ServerHeld:
+    return exception.ServerHeld(server=server_id, property=PROPERTY)

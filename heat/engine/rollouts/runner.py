@@ -7,8 +7,8 @@ overlap do no harm, since only one of them can take a run from the queue.
 """
 
 import collections
-import dataclasses
 import datetime
+import itertools
 import random
 import time
 from typing import Any
@@ -32,6 +32,7 @@ from heat.engine.deployments import quotas
 from heat.engine.deployments import service
 from heat.engine.deployments import standalone
 from heat.engine.deployments import states
+from heat.engine.guests import holds
 from heat.engine.guests import reachability
 from heat.engine.rollouts import queued
 from heat.engine.rollouts import standing as standings
@@ -136,9 +137,8 @@ class _Step:
 
     def _retire(self) -> int:
         ended = db_rollouts.news(self._cnxt, self._rollout.id, _BATCH)
-        if not self._settings['keep']:
-            for run in ended:
-                service.retire(self._cnxt, run)
+        if ended and not self._settings['keep']:
+            service.retire(self._cnxt, ended)
         if ended:
             db_rollouts.clear_news(self._cnxt, ended)
         return len(ended)
@@ -180,51 +180,63 @@ class _Step:
         fitting = runs[:quotas.room_for_runs(cnxt, len(runs))]
         if not fitting and self._settings['keep']:
             # No run that ends will make room.
-            self._end(runs[:1], State.FAILED, Code.REFUSED, _(
+            self._end([runs[0].id], State.FAILED, Code.REFUSED, _(
                 "The project's quota of software configs or deployments is "
                 "full."))
             return True
         if work := fitting and db_rollouts.work(cnxt, self._rollout.id):
-            for run in fitting:
-                if not self._start_one(run, work):
-                    break
+            self._start_routed(fitting, work)
         return bool(fitting)
 
     def _skip_silent(self, runs: list[Queued]) -> bool:
         found = reachability.of(self._cnxt, self._rollout.project_id,
                                 [run.server_id for run in runs])
-        silent = [run for run in runs
+        silent = [run.id for run in runs
                   if found.get(run.server_id) in ('SILENT', 'NEVER_POLLED')]
         if silent:
             self._end(silent, State.SKIPPED, Code.SILENT,
                       _('The server is not polling.'))
         return bool(silent)
 
-    def _start_one(self, run: Queued, work: dict[str, Any]) -> bool:
-        """Publish or skip a run, or else fail it and return False."""
-        target = service.Target(self._rollout.project_id, run.deployment_id,
-                                run.server_id)
-        route = explain.route(db_servers.get(self._cnxt, target.project_id,
-                                             target.server_id))
-        if route is diagnosis.Route.NONE:
-            self._end([run], State.FAILED, Code.NO_ROUTE, diagnosis.diagnose(
-                diagnosis.Facts(run.server_id, None, route,
-                                self._rollout.created_at))['message'])
-            return False
+    def _start_routed(self, runs: list[Queued], work: dict[str, Any]) -> None:
+        """Start runs up to one with no route, which fails once it is first."""
+        project_id = self._rollout.project_id
+        servers = {server.row.id: server for server in db_servers.get_all(
+            self._cnxt, project_id, [run.server_id for run in runs])}
+        batch = []
+        for run in itertools.takewhile(
+                lambda run: explain.route(servers.get(run.server_id))
+                is not diagnosis.Route.NONE, runs):
+            target = service.Target(project_id, run.deployment_id,
+                                    run.server_id)
+            batch.append(service.Queued(run.id, target, servers[run.server_id],
+                                        prepare(target, self._settings, work)))
+        if batch:
+            self._publish(batch)
+        else:
+            cause = diagnosis.diagnose(diagnosis.Facts(
+                runs[0].server_id, None, diagnosis.Route.NONE,
+                self._rollout.created_at))['message']
+            self._end([runs[0].id], State.FAILED, Code.NO_ROUTE, cause)
+
+    def _publish(self, batch: list[service.Queued]) -> bool:
+        """Publish or skip runs until one is refused. Tell whether none was."""
         try:
-            service.start(self._cnxt, target, dataclasses.replace(
-                prepare(target, self._settings, work), queued_id=run.id))
-        except exception.ServerHeld as held:
-            self._end([run], State.SKIPPED, Code.HELD, held)
+            held = service.start_queued(self._cnxt, batch)
         except (exception.Invalid, exception.ServerListTooLarge) as refusal:
-            self._end([run], State.FAILED, Code.REFUSED, refusal)
+            if half := len(batch) // 2:
+                return (self._publish(batch[:half])
+                        and self._publish(batch[half:]))
+            self._end([batch[0].run_id], State.FAILED, Code.REFUSED, refusal)
             return False
+        for each in held:
+            self._end([each.run_id], State.SKIPPED, Code.HELD,
+                      holds.refusal(each.target.server_id))
         return True
 
-    def _end(self, runs: list[Queued], state: State, code: Code,
+    def _end(self, run_ids: list[str], state: State, code: Code,
              reason: object) -> None:
-        queued.end(self._cnxt, self._rollout, state, code, reason,
-                   [run.id for run in runs])
+        queued.end(self._cnxt, self._rollout, state, code, reason, run_ids)
 
 
 def prepare(target: service.Target, settings: dict[str, Any],

@@ -20,6 +20,7 @@ from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import change as changes
 from heat.engine.deployments import explain
+from heat.engine.deployments import quotas
 from heat.engine.deployments import service
 from heat.engine.deployments import states
 from heat.engine.guests import polls
@@ -35,7 +36,7 @@ Context = context.RequestContext
 def register(cnxt: Context, name: str, tags: list[str]) -> tuple[str, str]:
     """Return a new server's ID and poll URL, whose token is not stored."""
     limit = cfg.CONF.max_software_servers_per_tenant
-    if not cnxt.is_admin and 0 <= limit <= db_inventory.count_registered(cnxt):
+    if not quotas.room(cnxt, db_inventory.count_registered, limit):
         raise exception.RequestLimitExceeded(message=_(
             'You have reached the maximum registered servers per tenant, %d. '
             'Please delete some servers.') % limit)

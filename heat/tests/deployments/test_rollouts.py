@@ -106,13 +106,13 @@ class RolloutTest(base.EngineTest):
         self.assertEqual(1, len(statements), statements)
 
     def meddle_before_a_start(self, action):
-        real, actions = service.start, [action]
+        real, actions = service.start_queued, [action]
 
         def start(*arguments):
             while actions:
                 actions.pop()()
             return real(*arguments)
-        self.patchobject(service, 'start', side_effect=start)
+        self.patchobject(service, 'start_queued', side_effect=start)
 
     def test_a_step_that_dies_is_taken_again(self):
         self.start(max_parallel=2)

@@ -24,7 +24,9 @@ describe_all = records.describe_all
 is_withdrawn = records.is_withdrawn
 
 Request = starting.Request
+Queued = starting.Queued
 start = starting.start
+start_queued = starting.start_queued
 defer = starting.defer
 skip = starting.skip
 drop_deferred = starting.drop_deferred

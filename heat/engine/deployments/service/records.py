@@ -86,5 +86,5 @@ def server_of(cnxt: Context, deployment_id: str) -> db_servers.Server | None:
 
 def new_run(change: changes.Change, target: Target,
             action: str | None) -> models.Run:
-    return models.Run(**dataclasses.asdict(target), action=action,
-                      server_name=change.server and change.server.row.name)
+    name = next((server.row.name for server in change.servers), None)
+    return models.Run(**vars(target), action=action, server_name=name)

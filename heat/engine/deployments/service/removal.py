@@ -39,22 +39,30 @@ def delete(cnxt: Context, deployment_id: str, with_resource: bool,
             change.session.delete(found.deployment)
             change.publish()
             if with_resource or latest.is_standalone:
-                starting.discard_config(change, config, latest)
+                starting.discard_configs(change, [(config, latest)])
 
 
 @changes.retried
-def retire(cnxt: Context, ended: models.Run) -> None:
-    """Delete the deployment of a rollout's run, unless it has a newer run."""
-    server = db_servers.get(cnxt, ended.project_id, ended.server_id)
-    with changes.begin(cnxt, server, pushes=False) as change:
-        found = change.record(ended.deployment_id)
-        run, row = found.latest, found.deployment
-        if run and row and run.id == ended.id:
+def retire(cnxt: Context, ended: list[models.Run]) -> None:
+    """Delete the deployments of a rollout's runs, but none that ran again."""
+    run_ids = {run.id for run in ended}
+    servers = db_servers.get_all(cnxt, ended[0].project_id,
+                                 [run.server_id for run in ended])
+    with changes.begin(cnxt, *servers, pushes=False) as change:
+        over = [(found.deployment, found.latest) for found
+                in change.records([run.deployment_id for run in ended])
+                if found.deployment and found.latest
+                and found.latest.id in run_ids]
+        for _row, run in over:
             run.is_latest = False
-            change.session.flush()
+        change.session.flush()
+        for row, _run in over:
             change.session.delete(row)
-            change.publish()
-            starting.discard_config(change, row.config, run)
+        changed = {run.server_id for _row, run in over}
+        change.publish(servers=[server for server in servers
+                                if server.row.id in changed])
+        starting.discard_configs(change,
+                                 [(row.config, run) for row, run in over])
 
 
 def delete_server(cnxt: Context, server: models.Server) -> None:

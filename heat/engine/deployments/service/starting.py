@@ -3,14 +3,12 @@
 """Starting a run, or putting on record one that is not published."""
 
 from collections import abc
-import contextlib
 import dataclasses
 from typing import Any
 
 from heat.common import context
 from heat.common import exception
 from heat.common.i18n import _
-from heat.db import api as db_api
 from heat.db.deployments import models
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
@@ -41,8 +39,16 @@ class Request:
     stack_user_project_id: str | None = None
     content: str | None = None
     definition: str | None = None
-    # The run that waits for this in a rollout's queue.
-    queued_id: str | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Queued:
+    """A run that waits in a rollout, and what to start it with."""
+
+    run_id: str
+    target: records.Target
+    server: db_servers.Server
+    request: Request
 
 
 @changes.retried
@@ -51,55 +57,75 @@ def start(cnxt: Context, target: records.Target,
     """Store a run with its config, and publish it."""
     server = db_servers.find(cnxt, target.project_id, target.server_id)
     check_limits(server, request.limits)
-    config = request.config
-    with changes.begin(cnxt, server, pushes=not request.queued_id) as change:
-        holds.refuse_if_held(cnxt, target.project_id, target.server_id)
-        if request.queued_id:
-            run = change.session.get_one(models.Run, request.queued_id)
-            if run.state != State.QUEUED:
-                return run  # it was cancelled, or another engine started it
-            found = db_runs.Record()
-        else:
-            found = change.record(target.deployment_id)
-            if found.latest and found.latest.config_id == config.id:
-                return found.latest  # the answer to the first commit was lost
-            run = _replace_deferred(change, found, target, request.action)
-        run.content, run.definition = request.content, request.definition
-        for name in (*run_limits.NAMES, run_limits.ON_UNREACHABLE):
-            setattr(run, name, request.limits.get(name))
-        run.is_standalone = target.stack_id is None
-        make_latest(change, found, run, config.id, bool(
-            target.stack_id and request.action in plan.LASTING))
-        if not request.waits:
-            change.move(run, State.SUCCEEDED, Code.NO_SIGNAL,
-                        _('Not waiting for outputs signal'))
-
-        db_api.software_config_create(cnxt, {
-            'id': config.id, 'name': config.name, 'group': config.group,
-            'config': config.body,
-            # An admin may start a run in another project's deployment.
-            'tenant': (target.project_id if run.is_standalone
-                       else cnxt.project_id)})
-        values = {
-            'config_id': config.id, 'action': request.action,
-            'input_values': request.input_values,
-            'status': states.status_of(run.state),
-            'status_reason': explain.first_reason(run, server)}
-        if row := found.deployment:
-            previous = row.config
-            row.update({**values, 'updated_at': change.now})
-            if run.is_standalone:
-                row.output_values = None
-            change.session.flush()
-            change.session.expire(row, ['config'])
-            discard_config(change, previous, run)
-        else:
-            change.session.add(db_runs.Deployment(
-                **values, id=target.deployment_id, server_id=target.server_id,
-                tenant=cnxt.project_id,
-                stack_user_project_id=request.stack_user_project_id))
+    with changes.begin(cnxt, server) as change:
+        if change.is_held(server):
+            raise holds.refusal(target.server_id)
+        found = change.record(target.deployment_id)
+        if found.latest and found.latest.config_id == request.config.id:
+            return found.latest  # the answer to the first commit was lost
+        run = _replace_deferred(change, found, target, request.action)
+        _store(change, found, run, target, server, request)
         change.publish(may_grow=request.action == plan.DELETE)
     return run
+
+
+@changes.retried
+def start_queued(cnxt: Context, batch: list[Queued]) -> list[Queued]:
+    """Start runs together, or none if one is refused. Return the held."""
+    for each in batch:
+        check_limits(each.server, each.request.limits)
+    with changes.begin(cnxt, *(each.server for each in batch),
+                       pushes=False) as change:
+        runs = {run.id: run for run in db_runs.by_id(
+            cnxt, [each.run_id for each in batch])}
+        # Any other was cancelled, or started by another engine.
+        waiting = [each for each in batch
+                   if runs[each.run_id].state == State.QUEUED]
+        held = [each for each in waiting if change.is_held(each.server)]
+        free = [each for each in waiting if not change.is_held(each.server)]
+        for each in free:
+            _store(change, db_runs.Record(), runs[each.run_id], each.target,
+                   each.server, each.request)
+        change.publish(all(each.request.action == plan.DELETE
+                           for each in free), [each.server for each in free])
+    return held
+
+
+def _store(change: changes.Change, found: db_runs.Record, run: models.Run,
+           target: records.Target, server: db_servers.Server | None,
+           request: Request) -> None:
+    cnxt, config = change.cnxt, request.config
+    run.content, run.definition = request.content, request.definition
+    for name in (*run_limits.NAMES, run_limits.ON_UNREACHABLE):
+        setattr(run, name, request.limits.get(name))
+    run.is_standalone = target.stack_id is None
+    make_latest(change, found, run, config.id, bool(
+        target.stack_id and request.action in plan.LASTING))
+    if not request.waits:
+        change.move(run, State.SUCCEEDED, Code.NO_SIGNAL,
+                    _('Not waiting for outputs signal'))
+
+    change.session.add(db_runs.Config(
+        id=config.id, name=config.name, group=config.group, config=config.body,
+        # An admin may start a run in another project's deployment.
+        tenant=target.project_id if run.is_standalone else cnxt.project_id))
+    values = {
+        'config_id': config.id, 'action': request.action,
+        'input_values': request.input_values,
+        'status': states.status_of(run.state),
+        'status_reason': explain.first_reason(run, server)}
+    if row := found.deployment:
+        previous = row.config
+        change.session.flush()  # every writer locks the run before the row
+        row.update({**values, 'updated_at': change.now})
+        if run.is_standalone:
+            row.output_values = None
+        discard_configs(change, [(previous, run)])
+    else:
+        change.session.add(db_runs.Deployment(
+            **values, id=target.deployment_id, server_id=target.server_id,
+            tenant=cnxt.project_id,
+            stack_user_project_id=request.stack_user_project_id))
 
 
 def check_limits(server: db_servers.Server | None, limits: Limits) -> None:
@@ -137,14 +163,14 @@ def make_latest(change: changes.Change, found: db_runs.Record,
         found.runs.append(run)
 
 
-def discard_config(change: changes.Change, config: db_runs.Config,
-                   run: models.Run) -> None:
-    """Delete a config that was derived for this deployment."""
-    if run.stack_id or derive.owner(config.config) == run.deployment_id:
-        # A user who has pointed another deployment at it has taken it over.
-        with contextlib.suppress(exception.SoftwareConfigInUse,
-                                 exception.NotFound):
-            db_api.software_config_delete(change.cnxt, config.id)
+def discard_configs(change: changes.Change,
+                    used: list[tuple[db_runs.Config, models.Run]]) -> None:
+    """Delete each config that was derived for that run's deployment."""
+    derived = [config.id for config, run in used if run.stack_id
+               or derive.owner(config.config) == run.deployment_id]
+    if derived:
+        # A user who has pointed another deployment at one has taken it over.
+        db_runs.delete_unused_configs(change.cnxt, derived)
 
 
 @changes.retried

@@ -102,7 +102,7 @@ def cancel(cnxt: Context, deployment_id: str, code: Code, reason: str,
            pushes: bool = True) -> None:
     """Stop waiting for a run. One that has just ended keeps its result."""
     with changes.begin(cnxt, records.server_of(cnxt, deployment_id),
-                       pushes) as change:
+                       pushes=pushes) as change:
         found = change.record(deployment_id)
         if found.deployment and found.latest and (
                 found.latest.state in states.OPEN):

@@ -18,6 +18,8 @@ from heat.db import types
 
 # MySQL keeps whole seconds unless it is asked for more.
 TIME = sqlalchemy.DateTime().with_variant(mysql.DATETIME(fsp=6), 'mysql')
+# SQLite numbers only a key that is a plain integer.
+SERIAL = sqlalchemy.BigInteger().with_variant(sqlalchemy.Integer, 'sqlite')
 
 
 def _text(length: int, **options: Any) -> orm.MappedColumn[Any]:
@@ -197,6 +199,18 @@ class Server(Base):
     last_poll_served: orm.Mapped[bool] = orm.mapped_column(default=False)
     # How long its answer took, if that was longer than the agent waits.
     slow_poll_seconds: orm.Mapped[int | None]
+
+
+class ServerChange(Base):
+    """A recent change to a server's metadata, or to its poll URL."""
+
+    __tablename__ = 'software_server_change'
+
+    id: orm.Mapped[int] = orm.mapped_column(SERIAL, primary_key=True)
+    # The ID of the server's resource or, if it has none, its own.
+    source: orm.Mapped[str] = _text(36)
+    batch: orm.Mapped[int | None] = orm.mapped_column(sqlalchemy.BigInteger,
+                                                      index=True)
 
 
 class Lease(Base):

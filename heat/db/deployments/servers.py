@@ -14,6 +14,7 @@ from heat.common import context
 from heat.common import crypt
 from heat.db import api as db_api
 from heat.db.deployments import models
+from heat.db.deployments import news
 from heat.db.deployments import resources
 from heat.db import models as heat_models
 from heat.db import resource_metadata
@@ -107,6 +108,14 @@ def update(cnxt: context.RequestContext, server: models.Server,
         execution_options={'synchronize_session': False}).rowcount)
 
 
+@db_api.context_manager.writer
+def update_for_polls(cnxt: context.RequestContext, server: models.Server,
+                     values: abc.Mapping[str, object]) -> None:
+    """Make a change after which its next poll must reach an engine."""
+    update(cnxt, server, values)
+    news.add(cnxt, [news.source(server)])
+
+
 def lock(cnxt: context.RequestContext, server: models.Server) -> None:
     """Keep others from writing its metadata until this transaction ends."""
     if server.resource_id is None:
@@ -132,6 +141,7 @@ def write_metadata(cnxt: context.RequestContext, server: models.Server,
         update(cnxt, server, {'own_metadata': value})
     else:
         resource_metadata.write(cnxt, server.resource_id, value)
+    news.add(cnxt, [news.source(server)])
 
 
 @db_api.context_manager.reader
@@ -146,6 +156,7 @@ def of_resource(cnxt: context.RequestContext,
 def delete(cnxt: context.RequestContext, server: models.Server) -> None:
     cnxt.session.execute(sqlalchemy.delete(_Server).filter_by(
         id=server.id, project_id=server.project_id))
+    news.add(cnxt, [news.source(server)])
 
 
 @db_api.context_manager.reader

@@ -18,6 +18,7 @@ from oslo_utils import timeutils
 from heat.common import context
 from heat.db.deployments import leases
 from heat.db.deployments import models
+from heat.db.deployments import news
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import publish
@@ -80,7 +81,7 @@ class Supervisor:
 
 
 def run_duties() -> list[Duty]:
-    return [apply_deadlines, PushRetrier(), Pruner()]
+    return [apply_deadlines, news.close_batch, PushRetrier(), Pruner()]
 
 
 def apply_deadlines(cnxt: context.RequestContext) -> None:

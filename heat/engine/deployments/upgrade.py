@@ -77,7 +77,7 @@ def run_of(cnxt: context.RequestContext,
         run.server_name = server.row.name
         served = _data(cnxt, server.row.resource_id, _POLLS).get('served', {})
         run.served_at = _time(served.get(row.config_id[:13]))
-        db_servers.update(cnxt, server.row, {'has_news': True})
+        db_servers.update_for_polls(cnxt, server.row, {'has_news': True})
     if run.served_at and state is State.PUBLISHED:
         run.state = State.SERVED
     run.transitions = [{'state': run.state, 'code': Code.IMPORTED, 'by': None,

@@ -5,9 +5,11 @@
 from typing import Any
 
 from heat.common import storable
+from heat.db.deployments import news
 from heat.db.deployments import resources as db_resources
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
+from heat.db import resource_metadata
 from heat.engine.deployments import service
 from heat.engine.deployments import states
 from heat.engine.guests import holds
@@ -23,10 +25,23 @@ class Server(resource.Resource):
     moves_from_backup = True
 
     def resource_id_set(self, inst: str | None) -> None:
+        had = self.resource_id
         super().resource_id_set(inst)
         # An external resource only refers to a server that is someone else's.
         if inst and self.id is not None and self.external_id is None:
             self._register()
+        if self.id is not None and had not in (None, inst):
+            self._forget_answers()
+
+    def metadata_set(self, *args: Any, **kwargs: Any) -> None:
+        before = self.id and resource_metadata.get(self.context, self.id)
+        super().metadata_set(*args, **kwargs)
+        if self.metadata_get() != before:
+            self._forget_answers()
+
+    def _forget_answers(self) -> None:
+        """Have the API ask an engine about this server's next poll."""
+        news.add(self.context, [str(self.id)])
 
     def _register(self) -> None:
         assert self.id is not None
@@ -70,5 +85,7 @@ class Server(resource.Resource):
 
     def delete(self) -> waiter.Task:
         yield from super().delete()
+        if self.id is not None:
+            self._forget_answers()  # another resource may have its row by now
         for server in db_servers.of_resource(self.context, self.id):
             service.delete_server(self.context, server)

@@ -168,4 +168,5 @@ def set_limits(cnxt: Context, deployment_id: str,
                 setattr(run, name, value)
             change.set_deadline(run)
             if server and run_limits.counts_polls(run):
-                db_servers.update(cnxt, server.row, {'has_news': True})
+                db_servers.update_for_polls(cnxt, server.row,
+                                            {'has_news': True})

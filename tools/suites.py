@@ -94,8 +94,8 @@ def variables(cloud: sandbox_cloud.Cloud) -> dict[str, Any]:
 @contextlib.contextmanager
 def running(name: str, options: settings.Options,
             heat_conf: settings.Sections | None = None,
-            kind: type[sandbox_cloud.Cloud] = sandbox_cloud.Cloud
-            ) -> abc.Iterator[sandbox_cloud.Cloud]:
+            kind: abc.Callable[[pathlib.Path], sandbox_cloud.Cloud]
+            = sandbox_cloud.Cloud) -> abc.Iterator[sandbox_cloud.Cloud]:
     """Run a new cloud. Its logs stay in build/clouds until the next time."""
     cloud = kind(ROOT / 'build/clouds' / name)
     cloud.down()

@@ -1,67 +1,20 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""The wheels of three releases, and a cloud that moves between them."""
+"""A cloud that moves between releases."""
 
-import functools
-import pathlib
-import shutil
-import subprocess
 import sys
-import tempfile
 
 from heat_integrationtests.functional.deployments import base as functional
 from heat_sandbox import configs
-from heat_sandbox import pinned
 from heat_sandbox import processes
 from tests.faults import base
-from tests.tools import base as tools
+from tools import releases
 from tools import services
 
-# What this commit stores is format 1, which every later release must open.
-SIGNALS_1 = 'b9e0a228a82a36d5d392d81bc2513d05e9bc73ab'
 API, ENGINE = 'heat-api', 'heat-engine-1'
 # The fields of a deployment that every release has.
 _FIELDS = ('server_id', 'config_id', 'action', 'status', 'status_reason',
            'input_values', 'output_values', 'creation_time', 'updated_time')
-
-
-def _run(*command, **options):
-    """Run a command, whose output is of interest only if it fails."""
-    result = subprocess.run(command, capture_output=True, text=True,
-                            timeout=600, **options)
-    if result.returncode:
-        raise AssertionError(f'{command}: {result.stdout}{result.stderr}')
-
-
-def _install(name, *arguments):
-    target = tools.ROOT / 'build/releases' / name
-    shutil.rmtree(target, ignore_errors=True)
-    _run(sys.executable, '-m', 'pip', 'install', '--no-deps', '--no-compile',
-         '--target', target, *arguments)
-    # An older sandbox could not read the settings of today's.
-    shutil.rmtree(target / 'heat_sandbox', ignore_errors=True)
-    return target
-
-
-@functools.cache
-def stock():
-    return _install('stock', '--only-binary', ':all:',
-                    f'{pinned.HEAT.name}==={pinned.HEAT.version}')
-
-
-@functools.cache
-def signals_1():
-    """This needs the repository's history, which a shallow clone lacks."""
-    with tempfile.TemporaryDirectory() as scratch:
-        archive = pathlib.Path(scratch, 'signals-1.tar')
-        _run('git', 'archive', '--prefix', 'source/', '--output', archive,
-             SIGNALS_1, cwd=tools.ROOT)
-        return _install('signals.1', '--no-build-isolation', archive)
-
-
-@functools.cache
-def today():
-    return _install('today', '--no-build-isolation', tools.ROOT)
 
 
 class ReleasesTest(base.FaultTest):
@@ -83,10 +36,10 @@ class ReleasesTest(base.FaultTest):
     def move_engines(self, release):
         """Follow the manual, as far as the APIs."""
         self.cloud.process(ENGINE).stop()
-        _run(sys.executable, release / 'bin/heat-manage',
-             '--config-file', self.cloud.folder / 'heat.conf',
-             '--config-dir', self.cloud.folder / 'heat.conf.d', 'db_sync',
-             env=processes.environment(PYTHONPATH=release))
+        releases.run(sys.executable, release / 'bin/heat-manage',
+                     '--config-file', self.cloud.folder / 'heat.conf',
+                     '--config-dir', self.cloud.folder / 'heat.conf.d',
+                     'db_sync', env=processes.environment(PYTHONPATH=release))
         self.restart(ENGINE, heat=release)
 
     def move_api(self, release):

@@ -18,45 +18,46 @@ from heat_integrationtests.functional.deployments import stacks
 from heat_integrationtests.functional.deployments import waits
 from heat_sandbox import settings
 from tests.outages import releases
+from tools import releases as builds
 
 
 class StoredFormatTest(releases.ReleasesTest):
     def test_upgrade_from_signals_1(self):
-        self.begin_with(releases.signals_1())
+        self.begin_with(builds.signals_1())
         stories = [*self.stories(), self.held_server(), self.limits(),
                    self.consumer_of_all_attributes()]
         self.advance(stories)
 
         before = self.everything()
-        engine = self.cloud.start(releases.ENGINE, releases.today())
+        engine = self.cloud.start(releases.ENGINE, builds.today())
         logged = engine.log.stat().st_size
         self.assertRaises(settings.SandboxError, engine.wait_until_ready)
         self.assertIn(b'heat-manage db_sync', engine.log.read_bytes()[logged:])
 
-        self.move_engines(releases.today())
+        self.move_engines(builds.today())
         self.assertEqual(before, self.everything())
         self.advance(stories)  # through the old API
 
-        self.move_to(releases.today())
+        self.move_to(builds.today())
         self.advance(stories)
         self.assertHistory()
 
     def test_back_to_signals_1_and_forward(self):
-        self.begin_with(releases.today())
+        self.begin_with(builds.today())
         # The manual says to release holds, and to wait for runs with limits.
         stories = [*self.stories(), self.held_server(prepared=True),
                    self.limits(prepared=True)]
         self.advance(stories)
 
         before, in_flight = self.everything(), self.open_runs()
-        self.move_engines(releases.signals_1())
+        self.move_engines(builds.signals_1())
         self.assertIn('heat-engine is older', self.expect(
             503, self.api.get('/software_runs')).text)
-        self.move_api(releases.signals_1())
+        self.move_api(builds.signals_1())
         self.assertEqual(before, self.everything())
         self.advance(stories)
 
-        self.move_to(releases.today())
+        self.move_to(builds.today())
         self.advance(stories)
         # signals.1 keeps no result of a run that another has followed.
         for run in in_flight:

@@ -9,6 +9,7 @@ from heat_integrationtests.functional.deployments import guest
 from heat_integrationtests.functional.deployments import stacks
 from heat_integrationtests.functional.deployments import waits
 from tests.outages import releases
+from tools import releases as builds
 
 # Under the default policy, stock Heat refuses the default transport.
 SERVER = releases.server('POLL_SERVER_HEAT')
@@ -60,7 +61,7 @@ class StockTest(releases.ReleasesTest):
         return path
 
     def test_upgrade(self):
-        self.begin_with(releases.stock())
+        self.begin_with(builds.stock())
         stack = self.create(fleet(1))
         host = self.watched(stack)
         self.answer_next(host, 3)
@@ -77,7 +78,7 @@ class StockTest(releases.ReleasesTest):
         self.deployment_of(waiting)
 
         before = self.everything()
-        self.move_engines(releases.today())
+        self.move_engines(builds.today())
         self.assertEqual(before, self.everything())
         # The API is still the stock one.
         self.expect(200, in_flight.signal())
@@ -88,7 +89,7 @@ class StockTest(releases.ReleasesTest):
         self.settle(stack, 'UPDATE_COMPLETE')
         self.expect(204, self.api.delete(self.plain_deployment(host)))
 
-        self.move_api(releases.today())
+        self.move_api(builds.today())
         self.expect(200, self.api.post(f'{standalone}/signal'))
         self.assertEqual('COMPLETE', self.deployment(standalone)['status'])
         self.assertEqual({'a': 'a', 'b': 'b'}, self.data(stack))
@@ -98,17 +99,17 @@ class StockTest(releases.ReleasesTest):
 
         # A stack that uses nothing of ours goes back with no preparation.
         before = self.everything()
-        self.move_engines(releases.stock())
+        self.move_engines(builds.stock())
         self.assertIn('heat-engine is older', self.expect(
             503, self.api.post(f'{standalone}/signal')).text)
-        self.move_api(releases.stock())
+        self.move_api(builds.stock())
         self.assertEqual(before, self.everything())
         self.assertQuiet(stack, host, fleet(2))
         self.delete(stack)
         self.settle(stack, 'DELETE_COMPLETE')
 
     def test_going_back_and_forward(self):
-        self.begin_with(releases.today())
+        self.begin_with(builds.today())
         stack = self.create(with_our_features(1, held=False))
         host = self.guest(stack)
         self.answer_next(host, 2)
@@ -143,7 +144,7 @@ class StockTest(releases.ReleasesTest):
         for path in (cancelled, waiting):
             self.expect(204, self.api.delete(path))
 
-        self.move_to(releases.stock())
+        self.move_to(builds.stock())
         self.assertQuiet(stack, host, without_them(2))
         self.assertEqual({'b': 'b'}, self.data(stack))
         self.update(stack, without_them(3))
@@ -152,7 +153,7 @@ class StockTest(releases.ReleasesTest):
         self.expect(204, self.api.delete(deleted))
         in_flight = self.plain_deployment(host)
 
-        self.move_to(releases.today())
+        self.move_to(builds.today())
         self.assertResult(done, 'COMPLETE', 'done')
         self.assertQuiet(stack, host, without_them(3))
         self.expect(200, self.api.post(f'{in_flight}/signal',

@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Measure stock Heat and ours, on MariaDB and RabbitMQ.
+"""Measure stock Heat, signals.1 and ours, on MariaDB and RabbitMQ.
 
-Figures are kept in build/benchmark. The table shows the latest of each, so
-one side or one measure can be taken again alone.
+Each figure is kept in build/benchmark as soon as it is taken. The report shows
+the latest of each, so one side or one measure can be taken again alone.
 """
 
 import argparse
+from collections import abc
+import contextlib
 import dataclasses
+import functools
 import signal
 import sys
 import time
@@ -19,20 +22,25 @@ from tools.benchmark import figures
 from tools.benchmark import meter
 from tools.benchmark import report
 from tools.benchmark import rig as rigs
-from tools.benchmark import soak
-from tools.benchmark import timings
+from tools.benchmark import stacks
+from tools import releases
 from tools import services
 from tools import suites
 
-# In this order: "signal" ends what "wait" leaves waiting, and "crowd" leaves
-# one engine stopped.
-_MEASURES = {
-    'floors': costs.floors, 'poll': costs.poll, 'poll-stock': costs.poll_stock,
-    'poll-huge': costs.poll_huge, 'handle': costs.handle,
-    'chain': timings.chain, 'rollout': timings.rollout, 'wait': costs.wait,
-    'signal': costs.signal, 'soak': soak.soak, 'crowd': timings.crowd}
-# Their targets do not refer to stock Heat, which would take very long.
-_OURS_ONLY = ('poll-huge', 'soak', 'crowd')
+_Measure = abc.Callable[[rigs.Rig], figures.Samples]
+
+# Each measure, and the sides that ours is compared with.
+_MEASURES: dict[str, tuple[_Measure, tuple[str, ...]]] = {
+    'floors': (costs.floors, ()),
+    'poll': (costs.poll, (figures.STOCK, figures.SIGNALS_1)),
+    'group': (stacks.group, (figures.SIGNALS_1,)),
+    'rollout': (stacks.rollout, (figures.STOCK,)),
+    'large-group': (stacks.large_group, ()),
+    'poll-stock': (costs.poll_stock, (figures.STOCK,)),
+    'handle': (costs.handle, (figures.STOCK,)),
+    'chain': (stacks.chain, (figures.STOCK,)),
+    'signal': (costs.signal, (figures.STOCK,)),
+}
 
 _LIMITS = {
     'max_resources_per_stack': -1, 'max_stacks_per_tenant': 10**4,
@@ -43,32 +51,42 @@ _LIMITS = {
 _OLD_POLICY = {'oslo_policy': {'enforce_new_defaults': False}}
 
 
-def _measure(side: str, names: list[str], sizes: rigs.Sizes,
-             profiled: list[str]) -> list[str]:
-    """Take the measures on one side, and return those that failed."""
-    stock = side == 'stock'
+@contextlib.contextmanager
+def _cloud(side: str) -> abc.Iterator[meter.MeteredCloud]:
+    stock = side == figures.STOCK
+    release = releases.signals_1() if side == figures.SIGNALS_1 else None
     heat_conf: settings.Sections = {'DEFAULT': _LIMITS,
                                     **(_OLD_POLICY if stock else {})}
-    failed = []
-    print(f'{side}: starting', flush=True)
     with (services.provisioned(len(rigs.ENGINES)) as options,
-          suites.running(f'benchmark-{side}',
-                         dataclasses.replace(options, stock=stock),
-                         heat_conf, meter.MeteredCloud) as cloud):
+          suites.running(
+              f'benchmark-{side}', dataclasses.replace(options, stock=stock),
+              heat_conf, functools.partial(meter.MeteredCloud, release=release)
+    ) as cloud):
         assert isinstance(cloud, meter.MeteredCloud)
-        rig = rigs.Rig(cloud, sizes, profiled)
-        for name in names:
-            began = time.monotonic()
-            try:
-                found = _MEASURES[name](rig)
-            except Exception:  # the other measures are still worth having
-                traceback.print_exc()
-                found = {}
-                failed.append(f'{side} {name}')
-            figures.save(side, name, found)
-            print(f'{side}: {name} took {time.monotonic() - began:.0f} s',
+        yield cloud
+
+
+@contextlib.contextmanager
+def _timed(what: str) -> abc.Iterator[None]:
+    began = time.monotonic()
+    yield
+    if (seconds := time.monotonic() - began) >= 1:
+        print(f'{what} took {seconds:.0f} s', flush=True)
+
+
+def _take(rig: rigs.Rig, name: str, add: bool) -> None:
+    if rig.side == figures.OURS:
+        with _timed('ours: filling the tables'):
+            rig.fill()
+    taken = set()
+    with _timed(f'{rig.side}: {name}'):
+        for sample in _MEASURES[name][0](rig):
+            figures.save(rig.side, sample,
+                         replace=not (add or sample.figure in taken))
+            taken.add(sample.figure)
+            print(f'{rig.side}: {report.label(sample)}:',
+                  report.number(sample.value), report.calls([sample]),
                   flush=True)
-    return failed
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -76,10 +94,15 @@ def _parser() -> argparse.ArgumentParser:
                                      description=__doc__)
     parser.add_argument(
         'measures', nargs='*', metavar='MEASURE',
-        help=f'any of {", ".join(_MEASURES)} (default: all, but on stock '
-             f'not {", ".join(_OURS_ONLY)})')
-    parser.add_argument('--side', choices=('stock', 'ours', 'neither'),
-                        help='measure only this side (default: both)')
+        help=f'any of {", ".join(_MEASURES)} (default: all)')
+    parser.add_argument('--side', action='append', choices=figures.SIDES,
+                        help='measure only this side; may be repeated '
+                             '(default: each that a measure compares)')
+    parser.add_argument('--add', action='store_true',
+                        help='add to the runs that are kept, instead of '
+                             'replacing them')
+    parser.add_argument('--report', action='store_true',
+                        help='only print the figures that are kept')
     parser.add_argument('--profile', action='append', default=[],
                         metavar='PROCESS',
                         choices=('heat-api', 'heat-engine', 'keystone'),
@@ -87,32 +110,40 @@ def _parser() -> argparse.ArgumentParser:
                              'py-spy, into build/benchmark/profiles')
     sizes = parser.add_argument_group('sizes')
     for field in dataclasses.fields(rigs.Sizes):
-        sizes.add_argument(f'--{field.name}', type=int, default=field.default,
-                           metavar='N',
+        sizes.add_argument(f'--{field.name.replace("_", "-")}', type=int,
+                           default=field.default, metavar='N',
                            help=f'{field.metadata["help"]} (%(default)s)')
     return parser
 
 
 def main() -> None:
     parser = _parser()
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
     if unknown := set(args.measures) - set(_MEASURES):
         parser.error(f'no such measure: {", ".join(sorted(unknown))}')
     sizes = rigs.Sizes(**{field.name: getattr(args, field.name)
                           for field in dataclasses.fields(rigs.Sizes)})
     if min(dataclasses.astuple(sizes)) < 1:
         parser.error('sizes must be positive')
+    plan = {side: names for side in args.side or figures.SIDES if (names := [
+        name for name, (_, compared) in _MEASURES.items()
+        if name in (args.measures or _MEASURES)
+        and side in (figures.OURS, *compared)])}
+    if not plan:
+        parser.error('those measures are not taken on that side')
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     failed = []
-    for side in ('stock', 'ours'):
-        # Stock takes those that are for ours only if it is asked by name.
-        spared = (_OURS_ONLY if side == 'stock'
-                  and not (args.side and args.measures) else ())
-        names = [name for name in _MEASURES if name not in spared
-                 and name in (args.measures or _MEASURES)]
-        if names and args.side in (None, side):
-            failed += _measure(side, names, sizes, args.profile)
-    print(report.text(figures.load('stock'), figures.load('ours')))
+    for side, names in () if args.report else plan.items():
+        print(f'{side}: starting', flush=True)
+        with _timed(side), _cloud(side) as cloud:
+            rig = rigs.Rig(side, cloud, sizes, args.profile)
+            for name in names:
+                try:
+                    _take(rig, name, args.add)
+                except Exception:  # the other measures are still worth having
+                    traceback.print_exc()
+                    failed.append(f'{side} {name}')
+    print(report.text())
     if failed:
         sys.exit(f'Could not measure: {", ".join(failed)}. The logs are in '
                  f'build/clouds.')

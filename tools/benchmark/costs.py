@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""The CPU time of a poll, a signal and a wait."""
+"""The CPU time of one request: a poll, or a signal."""
 
 from collections import abc
 import functools
@@ -8,6 +8,7 @@ import itertools
 import time
 import uuid
 
+from tools.benchmark import copies
 from tools.benchmark import figures
 from tools.benchmark import guest
 from tools.benchmark import meter
@@ -16,103 +17,85 @@ from tools.benchmark import templates
 
 _Request = abc.Callable[[], object]
 _WARM_UP = 3
-# Twice the default wait_check_interval, so that slow checks are counted.
-_TWO_SLOW_CHECKS = 120
 
 
 def _cost(rig: rigs.Rig, name: str, size: int,
           requests: abc.Iterator[_Request], queued: bool = False,
-          processes: str = '') -> figures.Figures:
-    """Make requests one by one, until they or the time run out.
+          processes: str = '', most: int | None = None) -> figures.Samples:
+    """Make requests one by one, until the time is up or `most` are made.
 
     Stock Heat queues the work of a signal. Letting it pile up would add the
     cost of contention.
     """
     for request in itertools.islice(requests, _WARM_UP):
         request()
-    rig.cloud.settle()
-    count = 0
-    with rig.profiling(name), rig.cloud.metering(processes) as usage:
-        deadline = time.monotonic() + rig.sizes.seconds
-        for request in requests:
-            request()
-            count += 1
-            if queued:
-                rig.cloud.settle()
-            if time.monotonic() > deadline:
-                break
-        rig.cloud.settle()
-    if not count:
-        raise meter.BenchmarkError(f'The size is too small for {name}.')
-    return {name: figures.Figure(usage.cpu_ms / count, size,
-                                 [calls / count for calls in usage.calls])}
+    for _ in range(rig.sizes.runs):
+        count = 0
+        with rig.measuring(name, processes) as usage:
+            deadline = time.monotonic() + rig.sizes.seconds
+            for request in itertools.islice(requests, most):
+                request()
+                count += 1
+                if queued:
+                    rig.cloud.settle()
+                if time.monotonic() > deadline:
+                    break
+            rig.cloud.settle()
+        if not count:
+            raise meter.BenchmarkError(f'The size is too small for {name}.')
+        yield usage.sample(name, size, count)
 
 
-def floors(rig: rigs.Rig) -> figures.Figures:
+def floors(rig: rigs.Rig) -> figures.Samples:
     rig.start('floor-engine', 'floor-api')
     url = (rig.cloud.folder / 'floor.url').read_text()
-    found: figures.Figures = {}
+    requests: dict[str, _Request] = {
+        'floor-select': lambda: guest.send('GET', f'{url}/select'),
+        'floor-rpc': lambda: guest.send('GET', f'{url}/rpc'),
+        'floor-poll': lambda: guest.head_and_get(f'{url}/select')}
     try:
-        for kind in ('select', 'rpc'):
-            request = functools.partial(guest.send, 'GET', f'{url}/{kind}')
-            found |= _cost(rig, f'floor-{kind}', 0, itertools.repeat(request),
-                           processes='floor-')
+        for name, request in requests.items():
+            yield from _cost(rig, name, 0, itertools.repeat(request),
+                             processes='floor-')
     finally:
         rig.stop('floor-engine', 'floor-api')
-    return found
 
 
-def _servers(rig: rigs.Rig, size: int, *transports: str) -> str:
-    """Make a stack with a server for each transport, named after it."""
-    return rig.create(templates.padded(
-        {name: templates.server(name) for name in transports}, size))
-
-
-def _polled(rig: rigs.Rig, stack: str) -> dict[str, guest.Guest]:
-    """Give each server of the stack one config."""
-    guests = rig.guests(stack)
-    for server in guests.values():
+def _polled(rig: rigs.Rig) -> dict[str, guest.Guest]:
+    """Make a large stack, with a server named after each transport."""
+    resources = {name: templates.server(name) for name in (
+        rig.transports.poll, 'POLL_SERVER_CFN', 'POLL_SERVER_HEAT')}
+    resources |= templates.deployments(1, 'NO_SIGNAL')
+    stack = rig.create(resources)
+    copies.grow_stack(rig.database, stack, 'deployment0',
+                      rig.sizes.polled - len(resources))
+    if rig.side == figures.OURS:
+        copies.renumber_servers(rig.database, stack)
+    servers = rig.guests(stack)
+    for server in servers.values():
         config = rig.heat.software_configs.create(name='c', **templates.SCRIPT)
         rig.heat.software_deployments.create(
             config_id=config.id, server_id=server.server_id, action='CREATE',
             status='COMPLETE', status_reason='Done')
-        if len(server.poll()) != 1:
-            raise meter.BenchmarkError('A poll does not return its config.')
-    return guests
+        rig.until('a poll to return its config', server.poll)
+    return servers
 
 
-def _large_stack(rig: rigs.Rig) -> dict[str, guest.Guest]:
-    return _polled(rig, _servers(rig, rig.sizes.polled, rig.transports.poll,
-                                 'POLL_SERVER_CFN', 'POLL_SERVER_HEAT'))
+def _poll_cost(rig: rigs.Rig, name: str, transport: str) -> figures.Samples:
+    server = rig.fixture(_polled)[transport]
+    return _cost(rig, name, rig.sizes.polled, itertools.repeat(server.poll))
 
 
-def _poll_cost(rig: rigs.Rig, name: str, size: int,
-               server: guest.Guest) -> figures.Figures:
-    return _cost(rig, name, size, itertools.repeat(server.poll))
+def poll(rig: rigs.Rig) -> figures.Samples:
+    return _poll_cost(rig, 'poll', rig.transports.poll)
 
 
-def poll(rig: rigs.Rig) -> figures.Figures:
-    transport = rig.transports.poll
-    return (_poll_cost(rig, 'poll-one', 1,
-                       _polled(rig, _servers(rig, 1, transport))[transport])
-            | _poll_cost(rig, 'poll-large', rig.sizes.polled,
-                         rig.fixture(_large_stack)[transport]))
+def poll_stock(rig: rigs.Rig) -> figures.Samples:
+    yield from _poll_cost(rig, 'poll-cfn', 'POLL_SERVER_CFN')
+    yield from _poll_cost(rig, 'poll-heat', 'POLL_SERVER_HEAT')
 
 
-def poll_huge(rig: rigs.Rig) -> figures.Figures:
-    stack = _servers(rig, 3, rig.transports.poll)
-    rig.copy_resource(stack, 'deployment0', rig.sizes.huge - 3)
-    server, = _polled(rig, stack).values()
-    return _poll_cost(rig, 'poll-huge', rig.sizes.huge, server)
-
-
-def poll_stock(rig: rigs.Rig) -> figures.Figures:
-    servers, size = rig.fixture(_large_stack), rig.sizes.polled
-    return (_poll_cost(rig, 'poll-cfn', size, servers['POLL_SERVER_CFN'])
-            | _poll_cost(rig, 'poll-heat', size, servers['POLL_SERVER_HEAT']))
-
-
-def handle(rig: rigs.Rig) -> figures.Figures:
+def handle(rig: rigs.Rig) -> figures.Samples:
     """Signal a handle among deployments whose outputs another resource reads.
 
     Stock Heat makes a call for each output that it has not cached. It has
@@ -135,60 +118,41 @@ def handle(rig: rigs.Rig) -> figures.Figures:
 
     numbers = itertools.count()
     requests = itertools.repeat(request)
-    found = _cost(rig, 'handle-cached', size, requests, rig.stock)
+    yield from _cost(rig, 'handle-cached', size, requests, rig.stock)
     # An output that is missing would take stock Heat a second call.
-    rig.rows('UPDATE software_deployment d JOIN resource r ON d.id = '
-             'r.nova_instance SET output_values = :outputs, '
-             'attr_data_id = NULL WHERE r.stack_id = :stack',
-             stack=stack, outputs='{"deploy_stdout": "done"}')
-    found |= _cost(rig, 'handle', size, requests, rig.stock)
+    rig.database.rows(
+        'UPDATE software_deployment d JOIN resource r ON d.id = '
+        'r.nova_instance SET output_values = :outputs, attr_data_id = NULL '
+        'WHERE r.stack_id = :stack',
+        stack=stack, outputs='{"deploy_stdout": "done"}')
+    yield from _cost(rig, 'handle', size, requests, rig.stock)
     if not sent <= set(rig.heat.resources.metadata(stack, 'handle')):
         raise meter.BenchmarkError('The handle did not record its signals.')
-    return found
 
 
 def _waiting(rig: rigs.Rig) -> list[str]:
     """Leave deployments waiting, and return the ids of their configs."""
     earlier = rig.runs('IN_PROGRESS').keys()
-    stack = rig.begin(templates.deployments(rig.sizes.waiting,
+    stack = rig.begin(templates.deployments(rig.sizes.signalled,
                                             rig.transports.signal))
 
     def runs() -> list[str]:
         rig.complete(stack)  # raises if it has failed
         return list(rig.runs('IN_PROGRESS').keys() - earlier)
 
-    rig.until('the deployments', lambda: len(runs()) == rig.sizes.waiting)
+    rig.until('the deployments', lambda: len(runs()) == rig.sizes.signalled)
     time.sleep(2)  # the last one is still being published
     return runs()
 
 
-def _cost_of_a_second(rig: rigs.Rig, name: str, size: int,
-                      seconds: float) -> figures.Figures:
-    with rig.profiling(name), rig.cloud.metering() as usage:
-        time.sleep(seconds)
-    return {name: figures.Figure(
-        usage.cpu_ms / usage.seconds, size,
-        [calls / usage.seconds for calls in usage.calls])}
-
-
-def wait(rig: rigs.Rig) -> figures.Figures:
-    """Count all CPU time, including what the idle cloud uses."""
-    seconds = 4 * rig.sizes.seconds
-    rig.cloud.settle()
-    idle = _cost_of_a_second(rig, 'idle', 0, seconds)
-    rig.fixture(_waiting)
-    return idle | _cost_of_a_second(rig, 'wait', rig.sizes.waiting,
-                                    seconds if rig.stock else _TWO_SLOW_CHECKS)
-
-
-def signal(rig: rigs.Rig) -> figures.Figures:
+def signal(rig: rigs.Rig) -> figures.Samples:
     """Measure the request, without the waiting or the work that follows.
 
     A third engine serves it, after the two that were waiting are killed. It
     starts first, or it would find their stack abandoned and fail it.
     """
     configs = [rig.heat.software_configs.get(config_id).to_dict()
-               for config_id in rig.fixture(_waiting)]
+               for config_id in _waiting(rig)]
     sent = set()
 
     def request(config: guest.Config) -> None:
@@ -200,12 +164,12 @@ def signal(rig: rigs.Rig) -> figures.Figures:
     time.sleep(3)  # while it looks for abandoned stacks
     rig.stop(*rigs.ENGINES)
     try:
-        found = _cost(rig, 'signal', rig.sizes.waiting,
-                      (functools.partial(request, each) for each in configs),
-                      rig.stock)
+        yield from _cost(
+            rig, 'signal', len(configs),
+            (functools.partial(request, each) for each in configs), rig.stock,
+            most=max(len(configs) - _WARM_UP, 0) // rig.sizes.runs)
         if not sent <= rig.runs('COMPLETE').keys():
             raise meter.BenchmarkError('A signal was not recorded.')
     finally:
         rig.stop('heat-engine-3')
         rig.start(*rigs.ENGINES)
-    return found

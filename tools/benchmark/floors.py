@@ -2,8 +2,9 @@
 
 """The least that a request could cost: ``floors.py ROLE FOLDER``.
 
-``floor-api`` answers /select with one query and /rpc with one call to
-``floor-engine``, on the server and libraries that the sandbox's Heat uses.
+``floor-api`` answers a HEAD with nothing, /select with one query and /rpc with
+one call to ``floor-engine``, on the server and libraries that the sandbox's
+Heat uses.
 """
 
 import pathlib
@@ -31,6 +32,8 @@ def _api(database_url: str, client: Any) -> Any:
 
     @webob.dec.wsgify
     def application(request: webob.Request) -> webob.Response:
+        if request.method == 'HEAD':
+            return webob.Response()
         if request.path == '/rpc':
             return webob.Response(json=client.call({}, 'echo'))
         with database.connect() as connection:

@@ -33,6 +33,14 @@ def send(verb: str, url: str, **options: Any) -> requests.Response:
     return response
 
 
+def head_and_get(url: str) -> Any:
+    with connection() as session:
+        session.head(url, timeout=POLL_TIMEOUT)
+        response = session.get(url, timeout=POLL_TIMEOUT)
+    response.raise_for_status()
+    return response.json()
+
+
 def signal(config: Config) -> bool:
     """Report success, and tell if Heat answered 2xx."""
     inputs = {each['name']: each['value'] for each in config['inputs']}
@@ -54,7 +62,6 @@ def signal(config: Config) -> bool:
 class Guest:
     def __init__(self, server_id: str, config: Config, heat_url: str) -> None:
         self.server_id = server_id
-        self.ran: set[str] = set()
         self._heat_url = heat_url
         self._token: str | None = None
         collectors = {'request': self._request, 'cfn': self._cfn,
@@ -65,19 +72,8 @@ class Guest:
     def poll(self) -> list[Config]:
         return list(self._collect()['deployments'])
 
-    def take_new(self) -> list[Config]:
-        """Poll for configs. Like the agent, take each only once."""
-        new = [each for each in self.poll() if each['id'] not in self.ran]
-        self.ran.update(each['id'] for each in new)
-        return new
-
     def _request(self) -> Any:
-        url = self._config['metadata_url']
-        with connection() as session:
-            session.head(url, timeout=POLL_TIMEOUT)
-            response = session.get(url, timeout=POLL_TIMEOUT)
-        response.raise_for_status()
-        return response.json()
+        return head_and_get(self._config['metadata_url'])
 
     def _cfn(self) -> Any:
         config = self._config

@@ -10,9 +10,13 @@ import struct
 import sys
 import time
 
+import psutil
+
 from heat_sandbox import cloud as sandbox_cloud
 from heat_sandbox import pinned
+from heat_sandbox import processes
 from heat_sandbox import serve
+from tools.benchmark import figures
 from tools.benchmark import probe
 
 _COUNTS = struct.Struct(f'{len(probe.COUNTERS)}Q')
@@ -25,11 +29,35 @@ class BenchmarkError(Exception):
 @dataclasses.dataclass
 class Usage:
     seconds: float = 0
+    # Of Keystone and Heat.
     cpu_ms: float = 0
     calls: tuple[int, ...] = ()  # in the order of probe.COUNTERS
+    database_ms: float | None = None
+
+    def sample(self, figure: str, size: int, among: float,
+               value: float | None = None) -> figures.Sample:
+        """Share it out. The value is the CPU time, unless one is given."""
+        return figures.Sample(
+            figure, self.cpu_ms / among if value is None else value, size,
+            [calls / among for calls in self.calls],
+            None if self.database_ms is None else self.database_ms / among)
+
+
+def _cpu_ms(process: psutil.Process | None) -> float:
+    return 1000 * float(sum(process.cpu_times()[:2])) if process else 0
 
 
 class MeteredCloud(sandbox_cloud.Cloud):
+    def __init__(self, folder: pathlib.Path,
+                 release: pathlib.Path | None = None) -> None:
+        super().__init__(folder)
+        self._release = release
+        self.database_process: psutil.Process | None = None
+
+    def start(self, name: str,
+              heat: pathlib.Path | None = None) -> processes.Process:
+        return super().start(name, heat or self._release)
+
     def command(self, name: str) -> list[str | pathlib.Path]:
         counts = self.folder / 'counts' / name
         if not counts.exists():
@@ -47,7 +75,10 @@ class MeteredCloud(sandbox_cloud.Cloud):
         usage = Usage()
         began = time.monotonic()
         cpu_ms, calls = self._cpu_ms(prefix), self._calls(prefix)
+        database_ms = _cpu_ms(self.database_process)
         yield usage
+        if self.database_process:
+            usage.database_ms = _cpu_ms(self.database_process) - database_ms
         usage.seconds = time.monotonic() - began
         usage.cpu_ms = self._cpu_ms(prefix) - cpu_ms
         usage.calls = tuple(after - before for before, after
@@ -63,10 +94,8 @@ class MeteredCloud(sandbox_cloud.Cloud):
         raise BenchmarkError('The cloud is still busy after a minute.')
 
     def _cpu_ms(self, prefix: str) -> float:
-        return 1000 * float(sum(
-            sum(leader.cpu_times()[:2]) for process in self.started()
-            if process.name.startswith(prefix)
-            and (leader := process.leader())))
+        return sum(_cpu_ms(process.leader()) for process in self.started()
+                   if process.name.startswith(prefix))
 
     def _calls(self, prefix: str) -> list[int]:
         counts = [_COUNTS.unpack(path.read_bytes())

@@ -10,10 +10,9 @@ import itertools
 import json
 import time
 from typing import Any, TypeVar
-import uuid
 
-import sqlalchemy
-
+from tools.benchmark import copies
+from tools.benchmark import database
 from tools.benchmark import figures
 from tools.benchmark import guest
 from tools.benchmark import meter
@@ -32,32 +31,34 @@ def _size(default: int, meaning: str) -> int:
 
 @dataclasses.dataclass(frozen=True)
 class Sizes:
-    polled: int = _size(200, 'resources in the large stack that is polled')
-    huge: int = _size(2000, 'resources in the huge one')
-    signalled: int = _size(100, 'resources in the stack of the handle')
-    waiting: int = _size(100, 'deployments that wait, and are then signalled')
+    runs: int = _size(3, 'runs of each measure but the soak')
+    resources: int = _size(100000, 'resource rows in the database of ours')
+    history: int = _size(1000000, 'past runs in it')
+    polled: int = _size(200, 'resources in the stack that is polled')
+    signalled: int = _size(100, 'resources in the stacks that are signalled')
     links: int = _size(10, 'deployments in the chain')
-    rollout: int = _size(200, 'servers in the rollout')
-    fleet: int = _size(1000, 'servers in the soak and the crowd')
-    interval: int = _size(30, "seconds between a server's polls in the soak")
-    seconds: int = _size(5, 'seconds for which a request is repeated')
+    group: int = _size(100, 'members of a group')
+    large_group: int = _size(1000, 'members of the large one')
+    rollout: int = _size(200, 'servers in a rollout, by a stack or the API')
+    seconds: int = _size(3, 'seconds for which a request is repeated')
     patience: int = _size(900, 'seconds to wait for any one thing')
 
 
 class Rig:
-    def __init__(self, cloud: meter.MeteredCloud, sizes: Sizes,
+    def __init__(self, side: str, cloud: meter.MeteredCloud, sizes: Sizes,
                  profiled: abc.Sequence[str] = ()) -> None:
-        self.cloud = cloud
-        self.sizes = sizes
-        self.stock = cloud.settings.options.stock
+        self.side, self.cloud, self.sizes = side, cloud, sizes
+        self.stock = side == figures.STOCK
         self.transports = templates.STOCK if self.stock else templates.URLS
         self.heat = cloud.heat()
-        self._database = sqlalchemy.create_engine(
-            str(cloud.settings.options.database), isolation_level='AUTOCOMMIT')
+        self.project = str(cloud.session().get_project_id())
+        self.database = database.Database(str(cloud.settings.options.database))
+        cloud.database_process = self.database.process()
         self._profiled = profiled
         self._numbers = itertools.count()
         self._fixtures: dict[object, Any] = {}
-        self._fleet: list[guest.Guest] = []
+        self._shared_servers: list[guest.Guest] = []
+        self._servers_copied = 0
 
     def fixture(self, build: abc.Callable[['Rig'], _T]) -> _T:
         """Build something once, for all the measures that need it."""
@@ -66,28 +67,33 @@ class Rig:
         built: _T = self._fixtures[build]
         return built
 
+    def fill(self, share: float = 1) -> None:
+        """Bring the tables to that share of the size of a large cloud's."""
+        self.fixture(_filler).fill(share)
+
+    @contextlib.contextmanager
+    def measuring(self, label: str,
+                  processes: str = '') -> abc.Iterator[meter.Usage]:
+        self.cloud.settle()
+        with self.profiling(label), self.cloud.metering(processes) as usage:
+            yield usage
+
     @contextlib.contextmanager
     def profiling(self, label: str) -> abc.Iterator[None]:
-        side = 'stock' if self.stock else 'ours'
         with contextlib.ExitStack() as stack:
             for process in self.cloud.started():
                 if process.name.startswith(tuple(self._profiled)):
-                    name = f'{side}-{label}-{process.name}.stacks'
+                    name = f'{self.side}-{label}-{process.name}.stacks'
                     stack.enter_context(profiler.sampling(
                         process, figures.FOLDER / 'profiles' / name))
             yield
 
-    def rows(self, query: str, **values: object) -> list[Any]:
-        """Go straight to Heat's database, which takes none of Heat's CPU."""
-        with self._database.connect() as connection:
-            result = connection.execute(sqlalchemy.text(query), values)
-            return list(result) if result.returns_rows else []
-
     def runs(self, status: str) -> dict[str, str]:
         """Map the config id of each run in this state to its server."""
-        return dict(self.rows('SELECT config_id, server_id FROM '
-                              'software_deployment WHERE status = :status',
-                              status=status))
+        return dict(self.database.rows(
+            'SELECT config_id, server_id FROM software_deployment WHERE '
+            'tenant = :project AND status = :status',
+            project=self.project, status=status))
 
     def until(self, what: str, condition: abc.Callable[[], object],
               pause: float = 0.1) -> None:
@@ -106,70 +112,59 @@ class Rig:
     def begin_update(self, stack: str, resources: templates.Resources) -> None:
         self.heat.stacks.update(stack, template=_template(resources))
 
-    def state(self, stack: str) -> tuple[str, str, str]:
-        (action, status, reason), = self.rows(
+    def complete(self, stack: str, action: str = 'CREATE') -> bool:
+        """Tell if the action is done. It is an error if it has failed."""
+        current, status, reason = self.database.row(
             'SELECT action, status, status_reason FROM stack WHERE id = :id',
             id=stack)
-        return action, status, reason
-
-    def complete(self, stack: str) -> bool:
-        """Tell if the stack is done. It is an error if it has failed."""
-        _, status, reason = self.state(stack)
         if status == 'FAILED':
             raise meter.BenchmarkError(f'A stack failed: {reason}')
-        return status == 'COMPLETE'
+        return (current, status) == (action, 'COMPLETE')
 
     def create(self, resources: templates.Resources, heat: Any = None) -> str:
         stack = self.begin(resources, heat)
         self.until('a stack', lambda: self.complete(stack), pause=0.01)
         return stack
 
-    def copy_resource(self, stack: str, name: str, copies: int) -> None:
-        """Grow a stack's template and rows, for reading only.
-
-        Convergence would take time in the square of the size to build it.
-        """
-        names = [f'{name}-{number}' for number in range(copies)]
-        original, = self.rows('SELECT * FROM resource WHERE stack_id = :stack '
-                              'AND name = :name', stack=stack, name=name)
-        (template_id, text), = self.rows(
-            'SELECT id, template FROM raw_template WHERE id = :id',
-            id=original.current_template_id)
-        template = json.loads(text)
-        template['resources'] |= dict.fromkeys(names,
-                                               template['resources'][name])
-        table = sqlalchemy.table(
-            'resource', *map(sqlalchemy.column, original._fields))
-        with self._database.connect() as connection:
-            connection.execute(
-                sqlalchemy.text('UPDATE raw_template SET template = :text '
-                                'WHERE id = :id'),
-                {'text': json.dumps(template), 'id': template_id})
-            connection.execute(table.insert(), [
-                {**original._mapping, 'id': None, 'name': each,
-                 'uuid': str(uuid.uuid4()), 'nova_instance': str(uuid.uuid4())}
-                for each in names])
-
     def guests(self, stack: str) -> dict[str, guest.Guest]:
         """Play each server of a stack."""
         url = self.cloud.settings.url('heat-api')
-        found = self.rows('SELECT name, nova_instance, rsrc_metadata FROM '
-                          'resource WHERE stack_id = :id', id=stack)
+        found = self.database.rows(
+            'SELECT name, nova_instance, rsrc_metadata FROM resource WHERE '
+            'stack_id = :id', id=stack)
         return {name: guest.Guest(server_id, config, url)
                 for name, server_id, metadata in found
                 if (config := (json.loads(metadata or 'null') or {}).get(
                     'os-collect-config'))}
 
-    def fleet(self, count: int) -> list[guest.Guest]:
-        """Return so many servers, adding to those that measures share."""
-        missing = count - len(self._fleet)
+    def servers(self, count: int) -> list[guest.Guest]:
+        """Return so many servers of stacks, with no deployments."""
+        if self.side == figures.OURS:
+            return self._copied_servers(count)
+        # Other releases load a server's stack, so theirs are real, and shared.
         batches = [templates.servers(min(left, _SERVERS_IN_A_STACK),
                                      self.transports.poll)
-                   for left in range(missing, 0, -_SERVERS_IN_A_STACK)]
+                   for left in range(count - len(self._shared_servers), 0,
+                                     -_SERVERS_IN_A_STACK)]
         with futures.ThreadPoolExecutor(2) as pool:
             for stack in pool.map(self.create, batches):
-                self._fleet += self.guests(stack).values()
-        return self._fleet[:count]
+                self._shared_servers += self.guests(stack).values()
+        servers = self._shared_servers[:count]
+        self.database.rows(
+            'DELETE FROM software_deployment WHERE server_id IN :ids',
+            ids=[server.server_id for server in servers])
+        return servers
+
+    def _copied_servers(self, count: int) -> list[guest.Guest]:
+        stack = self.fixture(_one_server)
+        numbers = self.server_numbers(count)
+        copies.servers(self.database, stack, copies.MEASURED, numbers)
+        guests = self.guests(stack)
+        return [guests[f'server{number}'] for number in numbers]
+
+    def server_numbers(self, count: int) -> range:
+        self._servers_copied += count
+        return range(self._servers_copied - count, self._servers_copied)
 
     def start(self, *names: str) -> None:
         for process in [self.cloud.start(name) for name in names]:
@@ -178,6 +173,16 @@ class Rig:
     def stop(self, *names: str) -> None:
         for name in names:
             self.cloud.process(name).stop()
+
+
+def _one_server(rig: Rig) -> str:
+    return rig.create({'server': templates.server(rig.transports.poll)})
+
+
+def _filler(rig: Rig) -> copies.Filler:
+    stack = rig.create(templates.deployed_server(), rig.cloud.heat('other'))
+    return copies.Filler(rig.database, stack, rig.project, rig.sizes.resources,
+                         rig.sizes.history)
 
 
 def _template(resources: templates.Resources) -> dict[str, object]:

@@ -35,7 +35,7 @@ def _config() -> Resources:
     return {'config': _resource('SoftwareConfig', **SCRIPT)}
 
 
-def _deployment(server_id: str, transport: str) -> dict[str, Any]:
+def _deployment(server_id: object, transport: str) -> dict[str, Any]:
     return _resource('SoftwareDeployment', config={'get_resource': 'config'},
                      server=server_id, signal_transport=transport)
 
@@ -83,13 +83,14 @@ def chain(server_id: str, links: int, transport: str) -> Resources:
     return resources
 
 
-def group(server_ids: abc.Iterable[str], transport: str) -> Resources:
+def group(server_ids: abc.Iterable[str], transport: str,
+          version: int = 1) -> Resources:
     return {**_config(), 'group': _resource(
         'SoftwareDeploymentGroup', config={'get_resource': 'config'},
         servers={str(number): each for number, each in enumerate(server_ids)},
-        signal_transport=transport)}
+        input_values={'version': version}, signal_transport=transport)}
 
 
-def small() -> Resources:
-    return {'secret': _resource('RandomString'),
-            'copy': _resource('Value', value={'get_resource': 'secret'})}
+def deployed_server() -> Resources:
+    return {**_config(), 'server': server(URLS.poll), 'deployment':
+            _deployment({'get_resource': 'server'}, 'NO_SIGNAL')}

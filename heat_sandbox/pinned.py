@@ -111,8 +111,24 @@ HEAT = Source(
     '65eac7175938a3f38e7e4990ebf52aa8641a1d52f4190ea795c5872d014154b6',
     'HEAT_SDIST')
 
+# The release before, into which the patches are merged on request.
+HEAT_26 = Source(
+    'openstack-heat', '26.0.2',
+    '37452efa0d87e71de53c7afe8228cf936c91e8791d9fed724ebcd421be987f91',
+    'HEAT_26_SDIST')
+
 # The heat-agents wheel holds none of the scripts that a guest runs.
 AGENTS = Source(
     'heat-agents', '13.0.0',
     '346099c6e9f16bd5e68913b825013acdd97b6743a1764ebcfc08d6528cefa9d6',
     'HEAT_AGENTS_SDIST')
+
+
+def chosen_heat() -> Source:
+    """Return the release of Heat to build on, which HEAT_RELEASE may name."""
+    releases = {release.version: release for release in (HEAT, HEAT_26)}
+    version = os.environ.get('HEAT_RELEASE') or HEAT.version
+    if version not in releases:
+        raise SourceError(f'HEAT_RELEASE is {version!r}, and must be '
+                          f'{" or ".join(releases)}.')
+    return releases[version]

@@ -23,7 +23,7 @@ from tools import services
 from tools import web_server
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
-TREE = ROOT / 'build/tree'
+TREE = tree.folder(ROOT)
 
 # These mostly wait for a cloud, so more can run than there are cores.
 _WAITING_WORKERS = 6

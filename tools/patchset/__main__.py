@@ -4,6 +4,7 @@
 
 import argparse
 import pathlib
+import signal
 import sys
 
 from heat_sandbox import pinned
@@ -14,16 +15,19 @@ from tools.patchset import series
 from tools.patchset import tree
 
 _ROOT = pathlib.Path(__file__).resolve().parents[2]
-_TREE = _ROOT / 'build/tree'
 
 
 def _compose(patchset: tree.PatchSet, args: argparse.Namespace) -> None:
-    tree.Tree(patchset, _TREE).compose(args.discard)
-    print(f'Composed {len(patchset.patches)} patches in {_TREE}')
+    folder = tree.folder(_ROOT)
+    tree.Tree(patchset, folder, pinned.chosen_heat()).compose(args.discard)
+    print(f'Composed {len(patchset.patches)} patches in {folder}')
 
 
 def _refresh(patchset: tree.PatchSet, args: argparse.Namespace) -> None:
-    changed = tree.Tree(patchset, _TREE).refresh(args.patch)
+    if pinned.chosen_heat() != pinned.HEAT:
+        sys.exit(f'Patches are edited on Heat {pinned.HEAT.version}. Unset '
+                 f'HEAT_RELEASE.')
+    changed = tree.Tree(patchset, tree.folder(_ROOT)).refresh(args.patch)
     print('Rewrote:', ', '.join(changed) or 'nothing')
 
 
@@ -33,23 +37,33 @@ def _check(patchset: tree.PatchSet, args: argparse.Namespace) -> None:
     print(f'{len(patchset.patches)} patches apply and round-trip.')
 
 
+def _show(patchset: tree.PatchSet, args: argparse.Namespace) -> None:
+    # End quietly when a pager is closed.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    print(patchset.show(args.patch, max(args.context, 0)), end='')
+
+
 def _export(patchset: tree.PatchSet, args: argparse.Namespace) -> None:
-    options = export.Options(args.private, args.signoff, args.trailer)
+    options = export.Options(args.private, args.signoff, args.trailer,
+                             args.topic)
     commits = (export.to_new(patchset, args.new, options) if args.new
                else export.onto(patchset, args.onto, options))
-    for patch in patchset.patches:
+    shown = (export.selected(patchset, options) if args.topic
+             else range(len(patchset.patches)))
+    for patch in (patchset.patches[position] for position in shown):
         if patch.name in commits:
             outcome = commits[patch.name][:12]
         elif patch.private and not args.private:
             outcome = 'left out'
         else:
             outcome = 'already in'
-        print(f'{outcome:12} {patch.name}{" (private)" * patch.private}')
+        print(f'{outcome:12} {patch.topic.name:16} {patch.name}'
+              f'{" (private)" * patch.private}')
     print(f'Made {len(commits)} commits in {args.new or args.onto}')
 
 
 def _review(patchset: tree.PatchSet, args: argparse.Namespace) -> None:
-    if failed := list(review.failures(patchset, args.patch)):
+    if failed := list(review.failures(patchset, args.topic + args.patch)):
         sys.exit('\n'.join(['', *failed]))
     print('\nEach commit passes on its own.')
 
@@ -62,6 +76,7 @@ def _parser() -> argparse.ArgumentParser:
             ('compose', _compose, 'make or update the tree'),
             ('refresh', _refresh, 'write edits in the tree to the patches'),
             ('check', _check, "check the round trip and the series' rules"),
+            ('show', _show, 'print a patch with its context and new files'),
             ('export', _export, 'make a git commit of each patch'),
             ('review', _review, 'lint and test each commit on its own')):
         subparsers.add_parser(name, help=summary,
@@ -76,11 +91,20 @@ def _parser() -> argparse.ArgumentParser:
              'one whose lines an edit changes or adjoins)')
     commands['review'].add_argument(
         'patch', nargs='*', help='the patches to check (default: all)')
+    commands['show'].add_argument('patch')
+    commands['show'].add_argument(
+        '-U', '--context', type=int, default=3, metavar='LINES',
+        help='how many lines to show around each change (default: 3)')
+    for name in ('export', 'review'):
+        commands[name].add_argument(
+            '--topic', action='append', default=[], metavar='NAME',
+            help='only this topic or patch, on top of what it needs; may be '
+                 'repeated')
 
     target = commands['export'].add_mutually_exclusive_group(required=True)
     target.add_argument(
         '--new', type=pathlib.Path, metavar='FOLDER',
-        help='make a repository there, from the pinned source')
+        help='make a repository there, from the source of the release')
     target.add_argument(
         '--onto', type=pathlib.Path, metavar='CHECKOUT',
         help="merge into the current branch of Heat's git checkout")

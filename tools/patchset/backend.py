@@ -38,12 +38,12 @@ def _read_cfg(path: pathlib.Path) -> configparser.ConfigParser:
 
 def _version(root: pathlib.Path) -> str:
     release = _read_cfg(root / 'setup.cfg')['patchset']['release']
-    return f'{pinned.HEAT.version}+signals.{release}'
+    return f'{pinned.chosen_heat().version}+signals.{release}'
 
 
 def _compose(root: pathlib.Path, path: pathlib.Path) -> None:
     try:
-        tree.Tree(tree.PatchSet(root), path).compose()
+        tree.Tree(tree.PatchSet(root), path, pinned.chosen_heat()).compose()
     except (series.PatchError, pinned.SourceError) as error:
         sys.exit(f'Cannot build heat-signals. {error}')
 
@@ -80,17 +80,16 @@ def build_wheel(wheel_directory: str, config_settings: Settings = None,
 
 def build_editable(wheel_directory: str, config_settings: Settings = None,
                    metadata_directory: str | None = None) -> str:
-    """Build a wheel that puts build/tree on the path."""
+    """Build a wheel that puts the composed tree on the path."""
     from pbr import build
 
     root = pathlib.Path.cwd()
-    _compose(root, root / 'build/tree')
+    _compose(root, tree.folder(root))
     wheel_directory = os.path.abspath(wheel_directory)
     with _heat_project(root):
         # Setuptools writes a .pth file for the folder that holds packages.
         project = _read_cfg(pathlib.Path('setup.cfg'))
-        project['files']['packages_root'] = os.path.relpath(
-            root / 'build/tree')
+        project['files']['packages_root'] = os.path.relpath(tree.folder(root))
         with open('setup.cfg', 'w', encoding='utf-8') as stream:
             project.write(stream)
         return str(build.build_editable(wheel_directory,

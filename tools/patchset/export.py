@@ -13,6 +13,7 @@ from heat_sandbox import pinned
 from tools.patchset import repository
 from tools.patchset import rules
 from tools.patchset import series
+from tools.patchset import topics
 from tools.patchset import tree
 
 # Where the last export began and ended, so that the next can replace it.
@@ -20,7 +21,6 @@ _BASE, _TIP = 'refs/heat-signals/base', 'refs/heat-signals/tip'
 
 _CHANGE_ID = re.compile(r'(?m)^Change-Id: (I[0-9a-f]{40})$')
 _TRAILER = re.compile(r'[A-Za-z][A-Za-z0-9-]*: \S.*')
-_CONFLICT = re.compile(r'(?ms)^<{7} .*?^>{7} [^\n]*')
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Options:
     # These two speak for the person who submits, so neither has a default.
     signoff: bool = False
     trailers: abc.Sequence[str] = ()
+    # The topics or patches to export, if not all.
+    only: abc.Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for trailer in self.trailers:
@@ -45,25 +47,45 @@ def change_id(patch: series.Patch) -> str:
     return f'I{digest.hexdigest()[:40]}'
 
 
+def new_repository(folder: pathlib.Path,
+                   release: pinned.Source) -> repository.Repository:
+    for path, (content, mode) in tree.heat_files(release).items():
+        pinned.write(folder / path, content, mode)
+    git = repository.Repository(folder)
+    git.run('init', '--quiet')
+    git.run('-c', 'core.autocrlf=false', 'add', '--all', '--force')
+    git.run('update-ref', 'HEAD', git.ask(
+        'commit-tree', git.ask('write-tree'), '-m',
+        f'Import {release.name} {release.version}'))
+    git.run('update-ref', f'refs/tags/{release.version}', 'HEAD')
+    return git
+
+
 def to_new(patchset: tree.PatchSet, folder: pathlib.Path,
            options: Options) -> dict[str, str]:
-    """Make a repository of the pinned source, and export onto it."""
+    """Make a repository of the chosen release, and export onto it."""
     if folder.exists():
         raise series.PatchError(f'{folder} exists. Name a new folder.')
     try:
-        for path, (content, mode) in patchset.heat.items():
-            pinned.write(folder / path, content, mode)
-        git = repository.Repository(folder)
-        git.run('init', '--quiet')
-        git.run('-c', 'core.autocrlf=false', 'add', '--all', '--force')
-        git.run('update-ref', 'HEAD', git.ask(
-            'commit-tree', git.ask('write-tree'), '-m',
-            f'Import {pinned.HEAT.name} {pinned.HEAT.version}'))
-        git.run('update-ref', f'refs/tags/{pinned.HEAT.version}', 'HEAD')
+        new_repository(folder, pinned.chosen_heat())
         return onto(patchset, folder, options)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
+
+
+def selected(patchset: tree.PatchSet, options: Options) -> list[int]:
+    """Return the positions of the patches to export."""
+    allowed = [position for position, patch in enumerate(patchset.patches)
+               if options.private or not patch.private]
+    if not options.only:
+        return allowed
+    wanted = {position for name in options.only
+              for position in topics.members(patchset, name)} & {*allowed}
+    if not wanted:
+        raise series.PatchError('That is private, so it needs --private.')
+    return [position for position in topics.with_needs(patchset, wanted)
+            if position in allowed]
 
 
 def onto(patchset: tree.PatchSet, checkout: pathlib.Path,
@@ -78,20 +100,31 @@ def onto(patchset: tree.PatchSet, checkout: pathlib.Path,
     base = git.ask('rev-parse', 'HEAD')
     if base == git.ref(_TIP):
         base = git.ref(_BASE)
-    present = set(_CHANGE_ID.findall(git.ask('log', '--format=%B', base)))
-
-    tip, commits = base, {}
-    chosen = [position for position, patch in enumerate(patchset.patches)
-              if options.private or not patch.private]
-    for count, position in enumerate(chosen, 1):
-        patch = patchset.patches[position]
-        if change_id(patch) not in present:
-            files = _files(patchset, chosen[:count], git, tip)
-            tip = git.commit(tip, files, _message(patch, git, options))
-            commits[patch.name] = tip
+    commits = commit_each(patchset, selected(patchset, options), git, base,
+                          options)
+    tip = [base, *commits.values()][-1]
     git.move_to(tip)
     git.run('update-ref', _BASE, base)
     git.run('update-ref', _TIP, tip)
+    return commits
+
+
+def commit_each(patchset: tree.PatchSet, positions: list[int],
+                git: repository.Repository, base: str,
+                options: Options) -> dict[str, str]:
+    """Store a chain of commits on top of `base`, and move no branch."""
+    present = set(_CHANGE_ID.findall(git.ask('log', '--format=%B', base)))
+    # A change that Heat has merged is in the files, whatever its topic.
+    applied = [position for position, patch in enumerate(patchset.patches)
+               if change_id(patch) in present]
+    tip, commits = base, {}
+    for position in positions:
+        if position not in applied:
+            patch = patchset.patches[position]
+            applied.append(position)
+            files = _files(patchset, applied, git, tip)
+            tip = git.commit(tip, files, _message(patch, git, options))
+            commits[patch.name] = tip
     return commits
 
 
@@ -115,12 +148,11 @@ def _files(patchset: tree.PatchSet, applied: list[int],
         if not (found := git.file(parent, path)):
             raise conflict(path, 'The checkout has no such file.')
         woven = patchset.weave_of(path)
-        merged, clean = repository.merge(
+        merged, conflicts = repository.merge(
             woven.text_with(applied[:-1]).encode(), found[0],
             woven.text_with(applied).encode())
-        if not clean:
-            raise conflict(path, '\n'.join(
-                _CONFLICT.findall(merged.decode(errors='replace'))))
+        if conflicts:
+            raise conflict(path, conflicts)
         files[path] = merged, found[1]
     return files
 

@@ -5,6 +5,7 @@
 from collections import abc
 import os
 import pathlib
+import re
 import subprocess
 import tempfile
 
@@ -13,26 +14,35 @@ from tools.patchset import series
 # For each path, the content and the mode.
 Files = abc.Mapping[str, tuple[bytes, int]]
 
+_CONFLICT = re.compile(rb'(?ms)^<{7} .*?^>{7} [^\n]*')
+_IMPORTS = rb'((?:from heat[\w.]* import \w+(?: as \w+)?\n)+)'
+# Git reports a conflict where both sides add imports at one place.
+_ADDED_IMPORTS = re.compile(
+    rb'(?m)^<{7} .*\n%b\|{7} .*\n={7}\n%b>{7} .*\n' % (_IMPORTS, _IMPORTS))
+
 
 class Repository:
     def __init__(self, path: pathlib.Path) -> None:
         self.path = path.resolve()
 
-    def run(self, *arguments: str, stdin: bytes = b'', **env: str) -> bytes:
+    def run(self, *arguments: str, stdin: bytes = b'', worst: int = 0,
+            index: str = '') -> bytes:
+        """Run git, which may exit with a status of up to `worst`."""
+        env = {'GIT_INDEX_FILE': index} if index else {}
         try:
             git = subprocess.run(
                 ['git', '-C', self.path, *arguments], input=stdin,
                 capture_output=True, env={**os.environ, **env})
         except FileNotFoundError:
             raise series.PatchError('This needs git.') from None
-        if git.returncode:
+        if not 0 <= git.returncode <= worst:
             raise series.PatchError(
                 f'git {arguments[0]} failed in {self.path}:\n'
                 f'{git.stderr.decode(errors="replace").strip()}')
         return git.stdout
 
-    def ask(self, *arguments: str, stdin: bytes = b'', **env: str) -> str:
-        answer = self.run(*arguments, stdin=stdin, **env)
+    def ask(self, *arguments: str, stdin: bytes = b'', index: str = '') -> str:
+        answer = self.run(*arguments, stdin=stdin, index=index)
         return answer.decode(errors='replace').strip()
 
     def ref(self, name: str) -> str:
@@ -49,13 +59,13 @@ class Repository:
         """Store a commit, touching no ref, index or working file."""
         with tempfile.TemporaryDirectory() as scratch:
             index = os.path.join(scratch, 'index')
-            self.run('read-tree', parent, GIT_INDEX_FILE=index)
+            self.run('read-tree', parent, index=index)
             for path, (content, mode) in files.items():
                 blob = self.ask('hash-object', '-w', '--stdin', stdin=content)
                 kind = '100755' if mode & 0o100 else '100644'
                 self.run('update-index', '--add', '--cacheinfo', kind, blob,
-                         path, GIT_INDEX_FILE=index)
-            tree = self.ask('write-tree', GIT_INDEX_FILE=index)
+                         path, index=index)
+            tree = self.ask('write-tree', index=index)
         return self.ask('commit-tree', '-p', parent, tree,
                         stdin=message.encode())
 
@@ -66,14 +76,22 @@ class Repository:
                  *(('-B', branch) if branch else ('--detach',)), commit)
 
 
-def merge(base: bytes, checkout: bytes, patched: bytes) -> tuple[bytes, bool]:
-    """Return the three-way merge of a file, and whether it is clean."""
+def merge(base: bytes, checkout: bytes, patched: bytes) -> tuple[bytes, str]:
+    """Return the three-way merge of a file, and any conflicts in it."""
     if base == checkout:
-        return patched, True
+        return patched, ''
     versions = {'checkout': checkout, 'pinned': base, 'patch': patched}
     with tempfile.TemporaryDirectory() as scratch:
         for name, content in versions.items():
             pathlib.Path(scratch, name).write_bytes(content)
-        git = subprocess.run(['git', 'merge-file', '--stdout', *versions],
-                             cwd=scratch, capture_output=True)
-    return git.stdout, not git.returncode
+        merged = Repository(pathlib.Path(scratch)).run(
+            'merge-file', '--stdout', '--diff3', *versions, worst=127)
+    merged = _ADDED_IMPORTS.sub(_in_order, merged)
+    return merged, b'\n'.join(
+        _CONFLICT.findall(merged)).decode(errors='replace')
+
+
+def _in_order(imports: re.Match[bytes]) -> bytes:
+    lines = set((imports[1] + imports[2]).splitlines(keepends=True))
+    return b''.join(
+        sorted(lines, key=lambda line: line.replace(b' import ', b'.')))

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Check each exported commit on its own, as Heat's gate would."""
+"""Check each commit of a topic as it is exported, as Heat's gate would."""
 
+import ast
 from collections import abc
 import fnmatch
 import os
@@ -10,9 +11,11 @@ import subprocess
 import sys
 import tempfile
 
+from heat_sandbox import pinned
 from tools.patchset import export
 from tools.patchset import repository
 from tools.patchset import series
+from tools.patchset import topics
 from tools.patchset import tree
 
 _MESSAGE_WIDTH = 72
@@ -20,53 +23,58 @@ _MESSAGE_WIDTH = 72
 
 def failures(patchset: tree.PatchSet,
              names: abc.Collection[str] = ()) -> abc.Iterator[str]:
-    """Check the named patches, or all; name each check that fails."""
-    for name in names:
-        patchset.position(name)  # refuses an unknown one
+    """Check the named topics and patches, or all; name what fails."""
+    wanted = sorted({position for name in names
+                     for position in topics.members(patchset, name)}
+                    or range(len(patchset.patches)))
     # The commits are thrown away, so the machine needs no git identity.
     for role in ('AUTHOR', 'COMMITTER'):
         os.environ[f'GIT_{role}_NAME'] = 'heat-signals'
         os.environ[f'GIT_{role}_EMAIL'] = 'heat-signals@example.invalid'
+    # One checkout serves every commit, so that Heat is compiled only once.
+    with tempfile.TemporaryDirectory() as scratch:
+        git = export.new_repository(pathlib.Path(scratch), pinned.HEAT)
+        stock = git.ask('rev-parse', 'HEAD')
+        stacks: dict[tuple[int, ...], dict[str, str]] = {}
+        for position in wanted:
+            patch = patchset.patches[position]
+            if (stack := _reviewed_with(patchset, patch)) not in stacks:
+                stacks[stack] = export.commit_each(
+                    patchset, topics.with_needs(patchset, stack), git, stock,
+                    export.Options())
+            git.move_to(stacks[stack][patch.name])
+            print(f'=== {patch.topic.name}: {patch.name}', flush=True)
+            for fault in _faults(patch, git):
+                yield f'{patch.name}: {fault}'
+
+
+def _reviewed_with(patchset: tree.PatchSet,
+                   patch: series.Patch) -> tuple[int, ...]:
+    name = patch.name if patch.topic.independent else patch.topic.name
     # A public patch is checked as reviewers get it: with no private one.
-    for private in (False, True):
-        if patches := [patch for patch in patchset.patches
-                       if patch.private == private
-                       and (not names or patch.name in names)]:
-            with tempfile.TemporaryDirectory() as scratch:
-                folder = pathlib.Path(scratch, 'heat')
-                commits = export.to_new(patchset, folder,
-                                        export.Options(private=private))
-                for patch in patches:
-                    repository.Repository(folder).move_to(commits[patch.name])
-                    yield from _check(patch, folder)
+    return tuple(position for position in topics.members(patchset, name)
+                 if patch.private or not patchset.patches[position].private)
 
 
-def _check(patch: series.Patch, folder: pathlib.Path) -> abc.Iterator[str]:
-    print(f'=== {patch.name}', flush=True)
+def _faults(patch: series.Patch,
+            git: repository.Repository) -> abc.Iterator[str]:
     if fault := _message_fault(patch.message):
-        yield f'{patch.name}: {fault}'
-    for label, arguments in _commands(patch):
-        result = _python(folder, arguments)
+        yield fault
+    tests = list(_unit_tests(patch, git))
+    for label, arguments in _commands(patch, tests):
+        result = _python(git.path, arguments)
         print(f'{label}: {"FAILED" if result.returncode else "ok"}',
               flush=True)
         if result.returncode:
             print(result.stdout, flush=True)
-            yield f'{patch.name}: {label} failed'
-    if _passes_without_its_edits(patch, folder):
-        yield f'{patch.name}: its tests pass without its edits to Heat'
-
-
-def _passes_without_its_edits(patch: series.Patch,
-                              folder: pathlib.Path) -> bool:
+            yield f'{label} failed'
     edited = [path for path in fnmatch.filter(patch.diffs, 'heat/*.py')
               if not path.startswith('heat/tests/')]
-    if not (edited and (tests := _unit_tests(patch, '--failfast'))):
-        return False
-    checkout = repository.Repository(folder)
-    checkout.run('checkout', 'HEAD~', '--', *edited)
-    passes = not _python(folder, tests).returncode
-    checkout.run('checkout', 'HEAD', '--', *edited)
-    return passes
+    if edited and tests:
+        git.run('checkout', 'HEAD~', '--', *edited)
+        if not _python(git.path, _run(tests, '--failfast')).returncode:
+            yield 'its tests pass without its edits to Heat'
+        git.run('checkout', 'HEAD', '--', *edited)
 
 
 def _python(folder: pathlib.Path,
@@ -78,26 +86,43 @@ def _python(folder: pathlib.Path,
         env={**os.environ, 'PYTHONPATH': str(folder)})
 
 
-def _commands(patch: series.Patch) -> abc.Iterator[tuple[str, list[str]]]:
+def _commands(patch: series.Patch,
+              tests: list[str]) -> abc.Iterator[tuple[str, list[str]]]:
     sources = sorted(fnmatch.filter([*patch.files, *patch.diffs], '*.py'))
     if sources:
-        yield 'flake8', ['-m', 'flake8', *sources]
-    yield 'guidelines', ['tools/custom_guidelines.py',
-                         '--exclude', 'heat/engine/resources/aws']
-    if tests := _unit_tests(patch):
-        yield 'unit tests', tests
+        yield 'flake8', ['-m', 'flake8', '--jobs=1', *sources]
+    # These are about resource types, and take as long as many tests.
+    if fnmatch.filter(sources, 'heat/engine/resources/*'):
+        yield 'guidelines', ['tools/custom_guidelines.py',
+                             '--exclude', 'heat/engine/resources/aws']
+    if tests:
+        yield 'unit tests', _run(tests)
 
 
-def _unit_tests(patch: series.Patch, *options: str) -> list[str]:
-    paths = fnmatch.filter([*patch.files, *patch.diffs],
-                           'heat/tests*/test*.py')
-    if not paths:
-        return []
+def _run(tests: list[str], *options: str) -> list[str]:
     # Importing heat.tests.common picks oslo.service's backend, and Heat's
     # test modules count on discovery having done that.
-    return ['-m', 'testtools.run', *options, 'heat.tests.common',
-            *(path.removesuffix('.py').replace('/', '.')
-              for path in sorted(paths))]
+    return ['-m', 'testtools.run', *options, 'heat.tests.common', *tests]
+
+
+def _unit_tests(patch: series.Patch,
+                git: repository.Repository) -> abc.Iterator[str]:
+    """Name the test modules that it brings, and the classes that it edits."""
+    for path in fnmatch.filter([*patch.files, *patch.diffs],
+                               'heat/tests*/test*.py'):
+        module = path.removesuffix('.py').replace('/', '.')
+        edited = []
+        if path in patch.diffs:
+            before, after = (_classes(git.run('show', f'{commit}:{path}'))
+                             for commit in ('HEAD~', 'HEAD'))
+            edited = [f'{module}.{name}' for name in after
+                      if after[name] != before.get(name)]
+        yield from edited or [module]
+
+
+def _classes(source: bytes) -> dict[str, str]:
+    return {node.name: ast.dump(node) for node in ast.parse(source).body
+            if isinstance(node, ast.ClassDef)}
 
 
 def _message_fault(message: str) -> str | None:

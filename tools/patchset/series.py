@@ -2,15 +2,17 @@
 
 """The files in patches/: reading and writing them.
 
-A patch is a commit message, a ``---`` line, its fields, and a unified diff
-with no context lines.
+The series lists the patches in order, under the headings of their topics. A
+patch is a commit message, a ``---`` line, its fields, and a unified diff with
+no context lines.
 """
 
 import dataclasses
 import pathlib
 import re
 
-_HUNK = re.compile(r'@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@\n')
+_HUNK = re.compile(r'@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@.*\n')
+_TOPIC = re.compile(r'\[([\w-]+)\]( independent)?')
 
 
 class PatchError(Exception):
@@ -24,6 +26,15 @@ class Hunk:
     added: list[str]
 
 
+@dataclasses.dataclass(frozen=True)
+class Topic:
+    """Patches that are reviewed together, each on top of the one before."""
+
+    name: str = ''
+    # Each patch applies to stock Heat by itself instead.
+    independent: bool = False
+
+
 @dataclasses.dataclass
 class Patch:
     name: str
@@ -34,6 +45,9 @@ class Patch:
     files: list[str] = dataclasses.field(default_factory=list)
     # For each of Heat's files that it edits, the lines of the hunks.
     diffs: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    # The patches that it uses in a way that its imports do not show.
+    needs: list[str] = dataclasses.field(default_factory=list)
+    topic: Topic = Topic()
 
     @classmethod
     def parse(cls, name: str, text: str) -> 'Patch':
@@ -45,6 +59,8 @@ class Patch:
         for field in filter(None, fields.splitlines()):
             if field == 'Disclosure: private':
                 patch.private = True
+            elif field.startswith('Needs: '):
+                patch.needs.append(field.removeprefix('Needs: '))
             elif field.startswith('File: '):
                 patch.files.append(field.removeprefix('File: '))
             else:
@@ -56,6 +72,7 @@ class Patch:
         lines = [self.message, '\n---\n']
         if self.private:
             lines.append('Disclosure: private\n')
+        lines += [f'Needs: {name}\n' for name in sorted(self.needs)]
         lines += [f'File: {path}\n' for path in sorted(self.files)]
         if self.diffs:
             lines.append('\n')
@@ -93,14 +110,22 @@ def patch_path(root: pathlib.Path, name: str) -> pathlib.Path:
 
 def load(root: pathlib.Path) -> list[Patch]:
     patches: list[Patch] = []
+    topic, names = Topic(), set()
     for line in (root / 'patches/series').read_text().splitlines():
-        if name := line.partition('#')[0].strip():
+        entry = line.partition('#')[0].strip()
+        heading = _TOPIC.fullmatch(entry)
+        if (name := heading[1] if heading else entry) in names:
+            raise PatchError(f'The series names {name} twice.')
+        if heading:
+            topic = Topic(name, independent=bool(heading[2]))
+            names.add(name)
+        elif name:
             path = patch_path(root, name)
             if not path.exists():
                 raise PatchError(f'The series names {path}, which is missing.')
-            if any(patch.name == name for patch in patches):
-                raise PatchError(f'The series names {name} twice.')
             patches.append(Patch.parse(name, path.read_bytes().decode()))
+            patches[-1].topic = topic
+            names.add(name)
     return patches
 
 

@@ -11,6 +11,8 @@ import pathlib
 import shutil
 
 from heat_sandbox import pinned
+from tools.patchset import repository
+from tools.patchset import scopes
 from tools.patchset import series
 from tools.patchset import weave
 
@@ -40,15 +42,26 @@ def overlaid_files(root: pathlib.Path) -> set[str]:
             if path.is_file() and path.suffix != '.pyc'}
 
 
+def heat_files(release: pinned.Source) -> dict[str, tuple[bytes, int]]:
+    # The egg-info would hide our version on sys.path.
+    return {path: file for path, file in release.files().items()
+            if not path.startswith('openstack_heat.egg-info/')}
+
+
+def folder(root: pathlib.Path) -> pathlib.Path:
+    """Return where the tree of the chosen release of Heat is composed."""
+    release = pinned.chosen_heat()
+    return root / ('build/tree' if release == pinned.HEAT
+                   else f'build/tree-{release.version}')
+
+
 class PatchSet:
     """A checkout's patches, applied in memory to Heat's source."""
 
     def __init__(self, root: pathlib.Path) -> None:
         self.root = root
         self.patches = series.load(root)
-        # The egg-info would hide our version on sys.path.
-        self.heat = {path: file for path, file in pinned.HEAT.files().items()
-                     if not path.startswith('openstack_heat.egg-info/')}
+        self.heat = heat_files(pinned.HEAT)
         self._weaves: dict[str, weave.Weave] = {}
         for position, patch in enumerate(self.patches):
             for path, diff in patch.diffs.items():
@@ -68,13 +81,46 @@ class PatchSet:
         if path not in self.heat:
             raise series.PatchError('Heat has no such file')
         if path not in self._weaves:
-            self._weaves[path] = weave.Weave(self.heat[path][0].decode())
+            self._weaves[path] = weave.Weave(path, self.heat[path][0].decode())
         return self._weaves[path]
 
     def content(self, path: str) -> bytes:
         if path in self._weaves:
             return self._weaves[path].text().encode()
         return self.heat[path][0]
+
+    def applied_to(self,
+                   release: pinned.Source) -> dict[str, tuple[bytes, int]]:
+        """Return the files of any release, with the patches merged in."""
+        files = (dict(self.heat) if release == pinned.HEAT
+                 else heat_files(release))
+        for path in self._weaves:
+            if path not in files:
+                raise series.PatchError(
+                    f'Heat {release.version} has no {path}.')
+            merged, conflicts = repository.merge(
+                self.heat[path][0], files[path][0], self.content(path))
+            if conflicts:
+                raise series.PatchError(
+                    f'The patches conflict with Heat {release.version} in '
+                    f'{path}:\n{conflicts}')
+            files[path] = merged, files[path][1]
+        return files
+
+    def show(self, name: str, context: int) -> str:
+        """Return a patch as a reviewer sees it: with context and new files."""
+        position = self.position(name)
+        patch = self.patches[position]
+        lines = [patch.message, '\n---\n']
+        for path in sorted(patch.diffs):
+            lines += [f'--- a/{path}\n+++ b/{path}\n',
+                      *self._weaves[path].diff(position, context)]
+        for path in sorted(patch.files):
+            text = series.split_lines((self.root / path).read_text('utf-8'))
+            if text:
+                lines += [f'--- /dev/null\n+++ b/{path}\n',
+                          *scopes.diff('', [], text)]
+        return ''.join(lines)
 
     def own_files(self) -> list[str]:
         return [path for patch in self.patches for path in patch.files]
@@ -95,9 +141,11 @@ class PatchSet:
 class Tree:
     """A folder in which Heat's files are copies and ours are links."""
 
-    def __init__(self, patchset: PatchSet, path: pathlib.Path) -> None:
+    def __init__(self, patchset: PatchSet, path: pathlib.Path,
+                 release: pinned.Source | None = None) -> None:
         self.patchset = patchset
         self.path = path
+        self._release = release or pinned.HEAT
         stamp = path / _STAMP
         self._composed: dict[str, str] = (
             json.loads(stamp.read_text()) if stamp.exists() else {})
@@ -112,6 +160,7 @@ class Tree:
         """List our files that were made here, or saved over their link."""
         return sorted(path for path in overlaid_files(self.path)
                       if path not in self.patchset.heat
+                      and path not in self._composed
                       and not (self.path / path).is_symlink())
 
     def compose(self, discard: bool = False) -> None:
@@ -155,8 +204,9 @@ class Tree:
 
     def _write(self) -> None:
         self._composed = {}
-        for path, (_, mode) in self.patchset.heat.items():
-            content, target = self.patchset.content(path), self.path / path
+        files = self.patchset.applied_to(self._release)
+        for path, (content, mode) in files.items():
+            target = self.path / path
             if not target.exists() or target.read_bytes() != content:
                 pinned.write(target, content, mode)
             self._composed[path] = _digest(content)

@@ -12,6 +12,7 @@ import dataclasses
 import difflib
 import sys
 
+from tools.patchset import scopes
 from tools.patchset import series
 
 HEAT = -1  # the "patch" that added Heat's own lines
@@ -26,7 +27,8 @@ class _Line:
 
 
 class Weave:
-    def __init__(self, text: str) -> None:
+    def __init__(self, path: str, text: str) -> None:
+        self._path = path
         self._lines = [_Line(line, HEAT) for line in series.split_lines(text)]
 
     def _after(self, patch: int = NEVER - 1) -> list[_Line]:
@@ -47,10 +49,13 @@ class Weave:
         return {line.added_by for line in self._lines
                 if line.removed_by == patch} - {HEAT, patch}
 
-    def diff(self, patch: int) -> list[str]:
+    def diff(self, patch: int, context: int = 0) -> list[str]:
+        if not any(patch in (line.added_by, line.removed_by)
+                   for line in self._lines):
+            return []
         before, after = ([line.text for line in self._after(position)]
                          for position in (patch - 1, patch))
-        return list(difflib.unified_diff(before, after, n=0))[2:]
+        return scopes.diff(self._path, before, after, context)
 
     def apply(self, patch: int, hunks: list[series.Hunk]) -> None:
         current = self._after()

@@ -36,6 +36,7 @@ from heat.engine.guests import holds
 from heat.engine.guests import reachability
 from heat.engine.rollouts import queued
 from heat.engine.rollouts import standing as standings
+from heat.engine.rollouts import throttle
 
 cfg.CONF.import_opt('run_history_days', 'heat.common.config')
 
@@ -49,9 +50,13 @@ Queued = sqlalchemy.Row[Any]
 # The most runs that one step starts, cancels or retires.
 _BATCH = 50
 # How long rollouts may keep the supervisor from its other duties.
-_TURN_SECONDS = 4
+_TURN_SECONDS = 2
 _TRY_AGAIN = datetime.timedelta(seconds=5)
 WHOLE_OUTPUTS_KEPT = datetime.timedelta(hours=1)
+_NEXT_TURN = datetime.timedelta(seconds=0.5)
+
+# Only the supervisor starts runs, so one process's throttle is the cloud's.
+_throttle = throttle.Throttle()
 
 
 def carry_on(cnxt: Context) -> None:
@@ -123,17 +128,20 @@ class _Step:
         if not (standing.queued or standing.running
                 or db_rollouts.news(cnxt, rollout.id, 1)):
             return self._ending(code, standing, counts)
+        pause = None
         if code:
             has_more |= self._stop(Code(code), standing)
         elif next_up := waiting[:standing.room()]:
-            if self._start(next_up):
-                has_more = True
+            allowed = next_up[:_throttle.room()]
+            if allowed and not self._start(allowed):
+                code, pause = standings.WAITING_FOR_QUOTA, _TRY_AGAIN
+            elif len(allowed) < len(next_up):
+                pause = _NEXT_TURN
             else:
-                code = standings.WAITING_FOR_QUOTA
+                has_more = True
         now = timeutils.utcnow()
-        return {'code': code, 'due_at': (
-            now if has_more else
-            now + _TRY_AGAIN if code == standings.WAITING_FOR_QUOTA else None)}
+        return {'code': code,
+                'due_at': now if has_more else pause and now + pause}
 
     def _retire(self) -> int:
         ended = db_rollouts.news(self._cnxt, self._rollout.id, _BATCH)
@@ -212,6 +220,7 @@ class _Step:
             batch.append(service.Queued(run.id, target, servers[run.server_id],
                                         prepare(target, self._settings, work)))
         if batch:
+            _throttle.spend(len(batch))
             self._publish(batch)
         else:
             cause = diagnosis.diagnose(diagnosis.Facts(

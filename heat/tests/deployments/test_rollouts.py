@@ -15,6 +15,7 @@ from heat.engine.deployments import explain
 from heat.engine.deployments import service
 from heat.engine.rollouts import endpoint
 from heat.engine.rollouts import runner
+from heat.engine.rollouts import throttle
 from heat.tests.deployments import base
 from heat.tests import utils
 
@@ -33,6 +34,7 @@ class RolloutTest(base.EngineTest):
         stack.create()
         self.servers = [stack[name].resource_id for name in 'abcd']
         self.config_id = self.make_config()
+        self.patchobject(runner, '_throttle', new=throttle.Throttle())
         self.clock = self.patchobject(timeutils, 'utcnow',
                                       return_value=timeutils.utcnow())
 
@@ -104,6 +106,27 @@ class RolloutTest(base.EngineTest):
         self.clock.return_value += datetime.timedelta(minutes=1)
         runner.carry_on(self.admin)
         self.assertEqual(1, len(statements), statements)
+
+    def test_runs_start_no_faster_than_the_cloud_allows(self):
+        cfg.CONF.set_override('rollout_runs_per_second', 1)
+        clock = self.patchobject(throttle, 'time').monotonic
+        clock.return_value = 100
+        runner._throttle.spend(9)
+        self.start()
+        self.tick()
+        self.assertStates('PUBLISHED QUEUED QUEUED QUEUED')
+        clock.return_value += 2
+        self.tick(seconds=2)
+        self.assertStates('PUBLISHED PUBLISHED PUBLISHED QUEUED')
+
+    def test_a_refusal_in_a_batch_fails_only_its_own_run(self):
+        self.make_deployment(server_id=self.servers[2],
+                             config_id=self.make_config(config='x' * 5000))
+        cfg.CONF.set_override('max_deployment_bytes_per_server', 5000)
+        self.start(max_errors=0)
+        self.tick()
+        self.assertStates('PUBLISHED PUBLISHED FAILED CANCELLED')
+        self.assertEqual('REFUSED', self.runs()[2].code)
 
     def meddle_before_a_start(self, action):
         real, actions = service.start_queued, [action]

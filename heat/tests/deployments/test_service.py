@@ -11,6 +11,7 @@ from heat.db import api as db_api
 from heat.db.deployments import runs as db_runs
 from heat.db import resource_metadata
 from heat.engine.deployments import outcome
+from heat.engine.deployments import quotas
 from heat.engine.deployments import service
 from heat.engine.deployments import states
 from heat.engine.guests import holds
@@ -61,6 +62,19 @@ class StartTest(runs.RunsTest):
         for line, state in zip(lines, ('PUBLISHED', 'SERVED', 'SUCCEEDED')):
             self.assertIn(self.server.resource_id, line)
             self.assertIn(f'-> {state}', line)
+
+
+class QuotaTest(base.EngineTest):
+    def test_few_checks_count_and_the_limit_is_still_exact(self):
+        made, counts = [], []
+
+        def count(cnxt):
+            counts.append(len(made))
+            return len(made)
+        while len(made) < 5000 and quotas.room(self.ctx, count, 4096):
+            made.append(None)
+        self.assertEqual(4096, len(made))
+        self.assertLess(len(counts), 400)
 
 
 class SignalTest(runs.RunsTest):

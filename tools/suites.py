@@ -159,7 +159,7 @@ def _embedded(run: Runner) -> None:
                    **variables(cloud))
 
 
-def _services(run: Runner) -> None:
+def _functional(run: Runner) -> None:
     for name, legacy in (('convergence', False), ('legacy', True)):
         with services.provisioned() as options, running(
                 name, dataclasses.replace(options, legacy=legacy),
@@ -173,6 +173,10 @@ def _services(run: Runner) -> None:
                            _WAITING_WORKERS // 2,
                            only='(test_updates|ClusterTest)',
                            **variables(cloud))
+
+
+def _services(run: Runner) -> None:
+    _functional(run)
     impatient = {'DEFAULT': {'rpc_response_timeout': 10}}
     with services.provisioned() as options, running('outages', options,
                                                     impatient) as cloud:
@@ -228,7 +232,8 @@ def _nova(run: Runner) -> None:
 
 _SUITES = {'lint': _lint, 'unit': _unit, 'tools': _tools, 'docs': _docs,
            'embedded': _embedded, 'services': _services, 'nova': _nova,
-           'postgres': _postgresql, 'web': _web, 'stores': _stores}
+           'postgres': _postgresql, 'functional': _functional,
+           'web': _web, 'stores': _stores}
 
 
 def main() -> None:

@@ -21,6 +21,7 @@ from tools.patchset import tree
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 
 SERVICE = 'heat/service.py'
+RESOURCE = 'heat/engine/resources/thing.py'
 NUMBERS = ''.join(f'n{number} = {number}\n' for number in range(1, 21))
 
 _MINIATURE_HEAT = {
@@ -28,12 +29,13 @@ _MINIATURE_HEAT = {
     'heat/tests/__init__.py': '',
     'heat/tests/common.py': 'import heat\n\nheat.backend = "threading"\n',
     SERVICE: NUMBERS,
+    RESOURCE: 'documented = True\n',
     'heat/unended.txt': 'no newline',
     'bin/script': '#!/bin/sh\n',
     'openstack_heat.egg-info/PKG-INFO': 'Version: 1.0\n',
     'tools/custom_guidelines.py': (
-        'import sys\n\nfrom heat import service\n\n'
-        "sys.exit(hasattr(service, 'undocumented'))\n"),
+        'import sys\n\nfrom heat.engine.resources import thing\n\n'
+        "sys.exit(hasattr(thing, 'undocumented'))\n"),
 }
 
 
@@ -50,13 +52,14 @@ def replace(path, old, new):
 
 
 def add_patch(root, name, diff='', files=None, private=False, message=None,
-              path=SERVICE):
+              path=SERVICE, needs=()):
     """Append a patch with hunks for `path`, and the files that it brings."""
     for new, text in (files or {}).items():
         write(root / new, text)
     patch = series.Patch(
         name, message or f'Add {name}\n\nIt was missing.', private,
-        list(files or ()), {path: series.split_lines(diff)} if diff else {})
+        list(files or ()), {path: series.split_lines(diff)} if diff else {},
+        list(needs))
     write(series.patch_path(root, name), patch.render())
     with (root / 'patches/series').open('a') as stream:
         stream.write(f'{name}\n')
@@ -123,19 +126,29 @@ class SeriesTestCase(TestCase):
 
     def setUp(self):
         super().setUp()
-        self.archive = self.scratch / 'heat.tar.gz'
-        with tarfile.open(self.archive, 'w:gz') as archive:
-            for path, text in _MINIATURE_HEAT.items():
-                member = tarfile.TarInfo(f'heat-1.0/{path}')
+        self.setenv(HEAT_RELEASE=None)
+        self.archive = self.pin('HEAT', '1.0')
+        self.root = self.scratch / 'root'
+        write(self.root / 'patches/series', '# A comment.\n\n')
+
+    def pin(self, name, version, changed=None):
+        """Make a release of the miniature Heat, and return its archive."""
+        file = self.scratch / f'heat-{version}.tar.gz'
+        with tarfile.open(file, 'w:gz') as archive:
+            for path, text in {**_MINIATURE_HEAT, **(changed or {})}.items():
+                member = tarfile.TarInfo(f'heat-{version}/{path}')
                 member.size = len(text)
                 member.mode = 0o755 if path.startswith('bin/') else 0o644
                 archive.addfile(member, io.BytesIO(text.encode()))
-        digest = hashlib.sha256(self.archive.read_bytes()).hexdigest()
-        self.patch(pinned, 'HEAT',
-                   pinned.Source('heat', '1.0', digest, 'HEAT_SDIST'))
-        self.setenv(HEAT_SDIST=self.archive)
-        self.root = self.scratch / 'root'
-        write(self.root / 'patches/series', '# A comment.\n\n')
+        digest = hashlib.sha256(file.read_bytes()).hexdigest()
+        self.patch(pinned, name,
+                   pinned.Source('heat', version, digest, f'{name}_SDIST'))
+        self.setenv(**{f'{name}_SDIST': file})
+        return file
+
+    def topic(self, heading):
+        with (self.root / 'patches/series').open('a') as stream:
+            stream.write(f'{heading}\n')
 
     def add(self, name, diff='', files=None, **options):
         add_patch(self.root, name, diff, files, **options)

@@ -38,7 +38,7 @@ class CommandsTest(base.TestCase):
         base.add_patch(self.clone, 'a-secret', private=True)
         base.add_patch(self.clone, 'a-file', files={'heat/a_file.py': ''})
         heat = self.scratch / 'heat'
-        self.assertIn('left out     a-secret (private)', self.tool(
+        self.assertIn(' a-secret (private)', self.tool(
             'export', '--new', heat, '--trailer', 'Generated-By: a model'))
         self.assertEqual(
             ['a model' for patch in series.load(self.clone)
@@ -46,3 +46,14 @@ class CommandsTest(base.TestCase):
             self.git(heat, 'log', '27.0.1..', '--format=%(trailers:valueonly,'
                      'key=Generated-By,separator=%x2C)').splitlines())
         self.assertFalse((heat / 'heat_sandbox').exists())
+        self.assertNotIn('a-secret', self.git(heat, 'log', '--format=%s'))
+
+    def test_export_of_a_fix_to_heat_26(self):
+        heat = self.scratch / 'heat'
+        self.assertIn('Made 1 commits', self.tool(
+            'export', '--new', heat, '--topic', 'lost-cancel',
+            HEAT_RELEASE='26.0.2'))
+        self.assertEqual('26.0.2', self.git(heat, 'describe', '--tags', '@~'))
+        self.assertIn('Made', self.tool('export', '--private', '--onto', heat))
+        self.assertIn('must be 27.0.1 or 26.0.2',
+                      self.tool('compose', HEAT_RELEASE='25', fails=True))

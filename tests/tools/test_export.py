@@ -127,6 +127,23 @@ class ExportTest(base.SeriesTestCase):
         self.assertEqual(branch,
                          self.git(self.heat, 'branch', '--show-current'))
 
+    def test_imports_that_both_sides_add_are_kept_in_order(self):
+        self.add('imports', '@@ -0,0 +1,2 @@\n+from heat.api import z\n'
+                 '+from heat import zebra\n')
+        base.replace(self.service, 'n1 = 1\n',
+                     'from heat.common import a\nn1 = 1\n')
+        self.commit_all(self.heat)
+        self.export()
+        self.assertEqual(
+            ['from heat.api import z', 'from heat.common import a',
+             'from heat import zebra', 'n1 = 1'],
+            self.service.read_text().splitlines()[:4])
+
+    def test_other_lines_that_both_sides_add_conflict(self):
+        base.replace(self.service, 'n2 = 2\n', 'n2 = 2\nfrom heat import a\n')
+        self.commit_all(self.heat)
+        self.assertStops('first.patch conflicts in heat/service.py')
+
     def test_conflict(self):
         base.replace(self.service, 'n11 = 11', 'n11 = 0')
         self.commit_all(self.heat)
@@ -192,8 +209,8 @@ class ExportTest(base.SeriesTestCase):
         self.assertFalse((self.scratch / 'new').exists())
 
 
-def _test_of(name):
-    return {f'heat/tests/test_{name}.py': f'''\
+def _test(name):
+    return f'''\
 import unittest
 
 from heat import backend  # noqa: only there once heat.tests.common is loaded
@@ -203,7 +220,11 @@ from heat import service
 class Test(unittest.TestCase):
     def test(self):
         self.assertTrue(service.{name})
-'''}
+'''
+
+
+def _test_of(name):
+    return {f'heat/tests/test_{name}.py': _test(name)}
 
 
 class ReviewTest(base.SeriesTestCase):
@@ -228,8 +249,33 @@ class ReviewTest(base.SeriesTestCase):
         self.assertEqual(['idle: its tests pass without its edits to Heat'],
                          self.failures())
 
+    def test_a_commit_gets_only_what_it_needs(self):
+        self.topic('[fixes] independent')
+        self.add('fix', '@@ -0,0 +1 @@\n+fix = 1\n')
+        self.add('beside', files=_test_of('fix'))
+        self.topic('[unsaid]')
+        self.add('one', files={'heat/tests/test_1.py': _test('fix')})
+        self.topic('[said]')
+        self.add('two', files={'heat/tests/test_2.py': _test('fix')},
+                 needs=['fix'])
+        self.assertEqual(['beside: unit tests failed'], self.failures('fixes'))
+        self.assertEqual(['one: unit tests failed'],
+                         self.failures('unsaid', 'said'))
+
+    def test_only_the_edited_classes_of_a_module_of_heats_run(self):
+        path = 'heat/tests/test_service.py'
+        self.pin('HEAT', '1.0', {path: _test('absent')})
+        for line, name, number in ((9, 'Good', 'n1'), (14, 'Bad', 'n0')):
+            self.add(name, f'@@ -{line},0 +{line + 1},5 @@\n+\n+\n'
+                     f'+class {name}(unittest.TestCase):\n'
+                     f'+    def test(self):\n'
+                     f'+        self.assertTrue(service.{number})\n',
+                     path=path)
+        self.assertEqual(['Bad: unit tests failed'], self.failures())
+
     def test_private_patch_is_checked_too(self):
-        self.add('secret', '@@ -0,0 +1 @@\n+undocumented=1\n', private=True)
+        self.add('secret', '@@ -0,0 +1 @@\n+undocumented=1\n', private=True,
+                 path=base.RESOURCE)
         self.assertEqual(
             ['secret: flake8 failed', 'secret: guidelines failed'],
             self.failures())

@@ -43,22 +43,22 @@ class RulesTest(base.SeriesTestCase):
     def test_new_file_imports_from_a_later_patch(self):
         self.add('user', files={'heat/user.py': 'import heat.helper\n'})
         self.add('helper', files={'heat/helper.py': ''})
-        self.assertBroken('heat/user.py imports heat/helper.py from helper')
+        self.assertBroken('heat/user.py import heat/helper.py from helper')
 
     def test_edit_imports_from_a_later_patch(self):
         self.add('user', '@@ -0,0 +1,2 @@\n+from heat import \\\n+  helper\n')
         self.add('helper', files={'heat/helper.py': ''})
-        self.assertBroken('heat/service.py imports heat/helper.py from helper')
+        self.assertBroken('heat/service.py import heat/helper.py from helper')
 
     def test_package_comes_from_a_later_patch(self):
         self.add('module', files={'heat/new/module.py': ''})
         self.add('package', files={'heat/new/__init__.py': ''})
-        self.assertBroken('imports heat/new/__init__.py from package')
+        self.assertBroken('import heat/new/__init__.py from package')
 
     def test_import_from_a_private_patch(self):
         self.add('helper', files={'heat/helper.py': ''}, private=True)
         self.add('user', files={'heat/user.py': _IMPORT})
-        self.assertBroken('from helper, which is later or private')
+        self.assertBroken('from helper, which is private')
 
     def test_import_of_the_sandbox(self):
         self.add('user', files={'heat/user.py': 'import heat_sandbox.cli\n'})
@@ -74,6 +74,18 @@ class RulesTest(base.SeriesTestCase):
         self.add('opens', '@@ -0,0 +1 @@\n+x = (\n')
         self.add('closes', '@@ -1,0 +2 @@\n+)\n')
         self.assertRefused('After opens, line', self.broken)
+
+    def test_need_of_a_later_or_unknown_patch(self):
+        self.add('user', needs=['helper'])
+        self.assertRefused('does not list helper', self.broken)
+        self.add('helper')
+        self.assertBroken('user needs helper, which is later')
+
+    def test_independent_patch_that_needs_another(self):
+        self.topic('[fixes] independent')
+        self.add('helper', files={'heat/helper.py': ''})
+        self.add('user', files={'heat/user.py': _IMPORT})
+        self.assertBroken('but its topic is of independent patches')
 
     def test_round_trip(self):
         self.add('loose', '@@ -1,1 +1,1 @@\n-n1 = 1\n+n1 = 2\n')

@@ -162,3 +162,33 @@ class TreeTest(base.SeriesTestCase):
         self.add('pulled', '@@ -0,0 +1 @@\n+pulled = 1\n')
         self.assertRefused('its patches have changed since',
                            self.tree().refresh, None)
+
+    def test_show_gives_context_and_new_files(self):
+        self.assertEqual(
+            'Add first\n\nIt was missing.\n---\n'
+            '--- a/heat/service.py\n+++ b/heat/service.py\n'
+            '@@ -2,2 +2,3 @@\n n2 = 2\n+first = 1\n n3 = 3\n'
+            '--- /dev/null\n+++ b/heat/first.py\n@@ -0,0 +1 @@\n+one = 1\n',
+            self.patchset().show('first', 1))
+
+    def older(self, changed):
+        self.pin('HEAT_26', '0.9', changed)
+        self.setenv(HEAT_RELEASE='0.9')
+        return tree.Tree(self.patchset(), tree.folder(self.root),
+                         pinned.chosen_heat())
+
+    def test_compose_on_an_older_release(self):
+        changed = {base.SERVICE: f'old = 1\n{base.NUMBERS}',
+                   'heat/removed_since.py': ''}
+        for _time in range(2):
+            self.older(changed).compose()
+        older = self.root / 'build/tree-0.9'
+        self.assertEqual(f'old = 1\n{self.service.read_text()}',
+                         (older / base.SERVICE).read_text())
+        for path in ('heat/first.py', 'heat/removed_since.py'):
+            self.assertTrue((older / path).exists())
+
+    def test_conflict_with_an_older_release(self):
+        older = self.older({base.SERVICE: base.NUMBERS.replace('= 10', '= 0')})
+        self.assertRefused('conflict with Heat 0.9 in heat/service.py',
+                           older.compose)

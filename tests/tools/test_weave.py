@@ -39,7 +39,7 @@ class WeaveTest(base.TestCase):
             rng = random.Random(seed)
             # difflib takes short cuts in a file of over 200 lines.
             original = ''.join(_lines(rng, rng.choice((5, 30, 400))))
-            woven = weave.Weave(original)
+            woven = weave.Weave('file.py', original)
             for _ in range(8):
                 wanted = _edited(rng, woven.text())
                 woven = self.absorbed(original, woven, wanted, rng)
@@ -70,7 +70,7 @@ class WeaveTest(base.TestCase):
         return edited
 
     def reloaded(self, original, woven):
-        copy = weave.Weave(original)
+        copy = weave.Weave('file.py', original)
         for position in range(_PATCHES):
             copy.apply(position, series.parse_hunks(woven.diff(position)))
             self.assertEqual(woven.diff(position), copy.diff(position))

@@ -8,6 +8,7 @@ import re
 
 _DEFINITION = re.compile(r' *(?:async def|def|class) (\w+)')
 _VARIABLE = re.compile(r'(\w+) = ')
+_BLOCK = re.compile(r' +(?:if|elif|else|for|while|try|except|finally|with)\b')
 _YAML_KEY = re.compile(r'([\w.-]+):')
 
 
@@ -53,13 +54,13 @@ def _definitions(lines: list[str], number: int) -> abc.Iterator[str]:
     if lines[number].lstrip().startswith('@'):
         number = next((index for index in range(number, len(lines))
                        if _DEFINITION.match(lines[index])), number)
-    limit = _indent(lines[number]) + bool(_DEFINITION.match(lines[number])
-                                          or _VARIABLE.match(lines[number]))
+    limit = _indent(lines[number]) + bool(_DEFINITION.match(lines[number]))
     for line in reversed(lines[:number + 1]):
         found = _DEFINITION.match(line) or _VARIABLE.match(line)
-        if found and _indent(line) < limit:
+        if (found or _BLOCK.match(line)) and _indent(line) < limit:
             limit = _indent(line)
-            yield found[1]
+            if found:
+                yield found[1]
 
 
 def _indent(line: str) -> int:

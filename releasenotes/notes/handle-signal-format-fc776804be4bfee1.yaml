@@ -6,3 +6,7 @@ fixes:
   - |
     A signal with no ``id`` no longer overwrites an earlier signal whose ``id``
     was a number.
+upgrade:
+  - |
+    A wait handle now takes a status such as ``success``, which it used to
+    refuse. A refusal no longer reads "Metadata format invalid".

@@ -7,3 +7,7 @@ security:
     already stored. A copy that was already sent to Swift or Zaqar is replaced
     at the server's next deployment. Rows of ``software_deployment`` whose
     ``stack_user_project_id`` is an ordinary project are worth auditing.
+upgrade:
+  - |
+    A deployment that one project has created for another project's server is
+    no longer served to that server.

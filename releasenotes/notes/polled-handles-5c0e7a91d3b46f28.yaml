@@ -10,3 +10,8 @@ fixes:
   - |
     A wait condition takes all of its handle's Zaqar messages when it polls,
     where it took one each second.
+upgrade:
+  - |
+    A malformed signal on Swift or Zaqar now leaves its wait condition waiting,
+    where it used to fail it. Heat also leaves the latest version of a handle's
+    Swift object in place.

@@ -7,3 +7,7 @@ features:
     rollout can be listed, shown, cancelled and retried, and
     ``GET /software_runs`` takes its ID as ``rollout_id``. A project may have
     ``max_software_rollouts_per_tenant`` in progress.
+upgrade:
+  - |
+    The new ``software_rollouts`` policy rules let a project's members start
+    rollouts. Review them, and ``max_software_rollouts_per_tenant``.

@@ -32,6 +32,9 @@ upgrade:
     used to stay ``IN_PROGRESS``.
 fixes:
   - |
+    A deployment no longer waits or fails because its server is being updated
+    or has many other deployments.
+  - |
     A run is stored and published to its server in one transaction, so an
     engine that dies cannot leave one that the server never sees.
   - |

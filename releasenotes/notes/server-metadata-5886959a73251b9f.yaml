@@ -2,5 +2,4 @@
 fixes:
   - |
     A deployment no longer vanishes from its server's metadata when a wait
-    condition handle is signalled at the same moment, and no longer waits or
-    fails because its server is being updated or has many other deployments.
+    condition handle is signalled at the same moment.

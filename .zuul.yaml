@@ -56,6 +56,14 @@
     vars: &with_plugin
       devstack_plugins:
         heat-signals: "https://{{ zuul.project.canonical_name }}"
+      devstack_local_conf:
+        post-config:
+          $HEAT_CONF:
+            DEFAULT:
+              # The tests that expect no catch-up wait only a few seconds.
+              catch_up_delay: 2
+              # So that a lost wake-up fails its test.
+              wait_check_interval: 1000000
 
 - job:
     name: heat-signals-functional-legacy

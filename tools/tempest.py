@@ -27,6 +27,7 @@ from tools import services
 from tools import suites
 
 _FOLDER = suites.ROOT / 'build/tempest'
+_REQUIRE_PATCHES = 'HEAT_REQUIRE_PATCHES'
 
 _HEAT_CONF = {'DEFAULT': {**suites.NO_SLOW_CHECK,
                           # As Heat's own devstack job sets them.
@@ -70,9 +71,13 @@ def _variables(cloud: sandbox_cloud.Cloud) -> dict[str, str]:
         'OS_HEAT_PLUGIN__SKIP_SCENARIO_TESTS': True,
         # One test runs heat-manage.
         'OS_DATABASE__CONNECTION': options.database,
-        **({'PYTHONPATH': pinned.HEAT.unpacked()} if options.stock else {}),
+        # Our tests skip on stock Heat. On ours, a skip would hide their loss.
+        **({'PYTHONPATH': pinned.HEAT.unpacked()} if options.stock
+           else {_REQUIRE_PATCHES: 1}),
     }
-    return {**os.environ, **{name: str(each) for name, each in chosen.items()}}
+    inherited = {name: each for name, each in os.environ.items()
+                 if name != _REQUIRE_PATCHES}
+    return inherited | {name: str(each) for name, each in chosen.items()}
 
 
 def _stestr(cloud: sandbox_cloud.Cloud, filters: list[str], workers: int,

@@ -9,9 +9,11 @@ import sys
 
 import yaml
 
+from heat.common import config
 from heat_sandbox import pinned
 from tests.tools import base
 from tools.patchset import series
+from tools import suites
 
 _STAND_IN = pathlib.Path(__file__).with_name('devstack_stand_in.sh')
 _STACK = ('stack pre-install', 'stack install', 'stack post-config',
@@ -156,6 +158,17 @@ class ZuulTest(base.TestCase):
         self.assertCountEqual(suites.rstrip('}').split(), [
             suite for job in self.jobs for suite
             in job['vars'].get('tox_extra_args', '').split()[2:]])
+
+    def test_devstack_jobs_set_real_options_as_the_test_clouds_do(self):
+        known = {option.name for group, options in config.list_opts()
+                 if group is None for option in options}
+        for job in self.jobs:
+            if 'devstack_plugins' in job['vars']:
+                phases = job['vars']['devstack_local_conf']
+                given = phases['post-config']['$HEAT_CONF']['DEFAULT']
+                self.assertEqual(set(), given.keys() - known)
+                self.assertLessEqual(suites.NO_SLOW_CHECK.items(),
+                                     given.items())
 
     def test_branch_is_that_of_the_pinned_heat(self):
         heat_tox = (pinned.HEAT.unpacked() / 'tox.ini').read_text()

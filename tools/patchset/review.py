@@ -79,11 +79,13 @@ def _faults(patch: series.Patch,
 
 def _python(folder: pathlib.Path,
             arguments: list[str]) -> subprocess.CompletedProcess[str]:
-    # Without PYTHONPATH, a script would import the installed Heat.
+    # Without PYTHONPATH, a script would import the installed Heat. Without
+    # bytecode, each run would spend half of its time compiling it.
     return subprocess.run(
         [sys.executable, *arguments], cwd=folder, text=True,
         errors='replace', stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-        env={**os.environ, 'PYTHONPATH': str(folder)})
+        env={**os.environ, 'PYTHONPATH': str(folder),
+             'PYTHONDONTWRITEBYTECODE': ''})
 
 
 def _commands(patch: series.Patch,

@@ -20,26 +20,38 @@ from heat_sandbox import settings
 from tools.benchmark import costs
 from tools.benchmark import figures
 from tools.benchmark import meter
+from tools.benchmark import pages
 from tools.benchmark import report
 from tools.benchmark import rig as rigs
+from tools.benchmark import rollouts
+from tools.benchmark import soak
 from tools.benchmark import stacks
+from tools.benchmark import waiting
 from tools import releases
 from tools import services
 from tools import suites
 
 _Measure = abc.Callable[[rigs.Rig], figures.Samples]
 
-# Each measure, and the sides that ours is compared with.
+# Each measure, and the sides that ours is compared with. They are taken in
+# this order: "pages" begins with small tables, and the last two leave stacks
+# unfinished.
 _MEASURES: dict[str, tuple[_Measure, tuple[str, ...]]] = {
+    'pages': (pages.pages, ()),
     'floors': (costs.floors, ()),
     'poll': (costs.poll, (figures.STOCK, figures.SIGNALS_1)),
     'group': (stacks.group, (figures.SIGNALS_1,)),
     'rollout': (stacks.rollout, (figures.STOCK,)),
+    'api-rollout': (rollouts.api_rollout, (figures.SIGNALS_1,)),
     'large-group': (stacks.large_group, ()),
     'poll-stock': (costs.poll_stock, (figures.STOCK,)),
     'handle': (costs.handle, (figures.STOCK,)),
     'chain': (stacks.chain, (figures.STOCK,)),
+    'soak': (soak.soak, ()),
+    'idle': (waiting.idle, ()),
+    'in-rollouts': (waiting.in_rollouts, ()),
     'signal': (costs.signal, (figures.STOCK,)),
+    'in-stacks': (waiting.in_stacks, ()),
 }
 
 _LIMITS = {
@@ -75,7 +87,7 @@ def _timed(what: str) -> abc.Iterator[None]:
 
 
 def _take(rig: rigs.Rig, name: str, add: bool) -> None:
-    if rig.side == figures.OURS:
+    if rig.side == figures.OURS and name != 'pages':
         with _timed('ours: filling the tables'):
             rig.fill()
     taken = set()

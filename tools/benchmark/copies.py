@@ -71,6 +71,21 @@ def servers(database: databases.Database, stack: str, kind: str,
         id=nth_id(kind), resource_id=row_id, name=name)
 
 
+def registered(database: databases.Database, server_id: str, url: str,
+               numbers: range) -> dict[str, str]:
+    """Copy a registered server. Map each ID to a URL with its own token."""
+    start = url.partition('?token=')[2][:-len(server_id)]
+    original = database.original('software_server', id=server_id)
+    database.copy('software_server', original | {'token_digest': start},
+                  numbers, id=nth_id(MEASURED), name='CONCAT(:name, seq)',
+                  token_digest=f'SHA2(CONCAT(:token_digest, '
+                               f'{nth_id(MEASURED)}), 256)')
+    return {copy: url[:-len(copy)].replace(server_id, copy) + copy
+            for copy, in database.rows(
+                f'SELECT {nth_id(MEASURED)} '
+                f'FROM seq_{numbers[0]}_to_{numbers[-1]}')}
+
+
 def renumber_servers(database: databases.Database, stack: str) -> None:
     """Give a stack's servers IDs that, like Nova's, are not their UUIDs."""
     for row_id, in database.rows(

@@ -15,6 +15,11 @@ import requests
 
 # os-collect-config gives up after this many seconds.
 POLL_TIMEOUT = 10
+# heat-config-notify never does, but a benchmark has to.
+SIGNAL_TIMEOUT = 120
+
+RESULT = {'deploy_stdout': 'done\n', 'deploy_stderr': '',
+          'deploy_status_code': 0}
 
 Config = dict[str, Any]
 
@@ -41,17 +46,23 @@ def head_and_get(url: str) -> Any:
     return response.json()
 
 
-def signal(config: Config) -> bool:
-    """Report success, and tell if Heat answered 2xx."""
+def signal_request(config: Config) -> tuple[str, str, list[float]]:
+    """Return the verb, the URL, and the pause before each attempt."""
     inputs = {each['name']: each['value'] for each in config['inputs']}
     verb = inputs['deploy_signal_verb']
     # heat-config-notify retries a PUT, but not a POST.
-    for attempt in range(10 if verb == 'PUT' else 1):
-        time.sleep(0.5 * attempt)
+    retries = range(10 if verb == 'PUT' else 0)
+    return verb, inputs['deploy_signal_id'], [0, *(
+        min(2**retry / 2, 120) if retry else 0 for retry in retries)]
+
+
+def signal(config: Config) -> bool:
+    """Report success, and tell if Heat answered 2xx."""
+    verb, url, pauses = signal_request(config)
+    for pause in pauses:
+        time.sleep(pause)
         try:
-            send(verb, inputs['deploy_signal_id'], json={
-                'deploy_stdout': 'done\n', 'deploy_stderr': '',
-                'deploy_status_code': 0})
+            send(verb, url, json=RESULT, timeout=SIGNAL_TIMEOUT)
             return True
         except requests.RequestException as error:
             if error.response is not None and error.response.status_code < 500:

@@ -12,9 +12,11 @@ import prettytable
 import psutil
 
 from tools.benchmark import figures
+from tools.benchmark import pages
 
 _ACTIONS = ('create', 'update', 'delete')
 _GROUPS = ('group', 'large-group')
+_PLACES = ('first', 'middle')
 
 # Each label may name the figure's size.
 _LABELS = {
@@ -33,11 +35,33 @@ _LABELS = {
        for part, unit in (('', 'CPU ms a member'), ('-time', 's'))
        for action in _ACTIONS},
     'rollout': 'Rollout to a group of {}, s',
+    'api-rollout': 'API rollout to {}, CPU ms a server',
+    'api-rollout-outputs': 'API rollout to {}, with each output read',
+    **{f'{place}-{name}-{share}': f'{place.title()} page of {{}} {name}, ms'
+       for name in pages.LISTS for place in _PLACES
+       for share in ('tenth', 'full')},
+    **{f'{name}{part}': f'{label}, {unit}'
+       for part, unit in (('', 'CPU ms a second'), ('-memory', 'MB'),
+                          ('-time', 's to publish them'))
+       for name, label in (('idle', 'One worker, idle'),
+                           ('in-rollouts', 'One worker, {} runs in rollouts'),
+                           ('in-stacks', 'One worker, {} runs in stacks'))},
+    'soak-joining': 'Soak of {}: until all have polled, s',
+    'soak-poll': 'Soak of {}: quiet poll, CPU ms',
+    'soak-rollout': 'Soak of {}: rollout, s',
+    'soak-slowest': 'Soak of {}: slowest request, s',
+    'soak-failed': 'Soak of {}: failed requests',
+    'soak-lost': 'Soak of {}: results lost',
+    'soak-repeated': 'Soak of {}: servers that ran twice',
+    'soak-generator': "Soak of {}: the load's share of the CPU used, %",
 }
 # Our figures that are compared with another of ours.
 _AGAINST = {
     'poll': 'floor-poll',
     **{f'large-group-{action}': f'group-{action}' for action in _ACTIONS},
+    **{f'{place}-{name}-full': f'{place}-{name}-tenth'
+       for name in pages.LISTS for place in _PLACES},
+    'in-rollouts': 'idle', 'in-stacks': 'idle',
 }
 
 

@@ -6,6 +6,8 @@ from collections import abc
 from concurrent import futures
 import contextlib
 import dataclasses
+import datetime
+import functools
 import itertools
 import json
 import time
@@ -40,6 +42,14 @@ class Sizes:
     group: int = _size(100, 'members of a group')
     large_group: int = _size(1000, 'members of the large one')
     rollout: int = _size(200, 'servers in a rollout, by a stack or the API')
+    page: int = _size(100, 'items on a page')
+    waiting: int = _size(2000, 'runs that wait in stacks')
+    window: int = _size(60, 'seconds for which waiting is watched; less than '
+                            'wait_check_interval may miss its checks')
+    fleet: int = _size(10000, 'servers in the soak, and runs that wait in '
+                              'rollouts')
+    interval: int = _size(30, "seconds between a server's polls in the soak")
+    parallel: int = _size(10000, "max_parallel of the soak's rollout")
     seconds: int = _size(3, 'seconds for which a request is repeated')
     patience: int = _size(900, 'seconds to wait for any one thing')
 
@@ -55,6 +65,7 @@ class Rig:
         self.database = database.Database(str(cloud.settings.options.database))
         cloud.database_process = self.database.process()
         self._profiled = profiled
+        self._session = functools.cache(cloud.session)
         self._numbers = itertools.count()
         self._fixtures: dict[object, Any] = {}
         self._shared_servers: list[guest.Guest] = []
@@ -87,6 +98,21 @@ class Rig:
                     stack.enter_context(profiler.sampling(
                         process, figures.FOLDER / 'profiles' / name))
             yield
+
+    def request(self, verb: str, path: str, user: str = 'demo',
+                **options: Any) -> Any:
+        response = self._session(user).request(
+            path, verb, endpoint_filter={'service_type': 'orchestration'},
+            headers={'Accept': 'application/json'}, log=False, **options)
+        return response.json() if response.content else None
+
+    def supervisor(self, since: float = 0) -> str | None:
+        """Name the engine that has the lease, if it took it since then."""
+        found = self.database.rows(
+            'SELECT host FROM engine_lease JOIN engine_worker w ON w.id = '
+            "engine_id WHERE name = 'supervisor' AND taken_at >= :since",
+            since=datetime.datetime.fromtimestamp(since, datetime.UTC))
+        return str(found[0].host) if found else None
 
     def runs(self, status: str) -> dict[str, str]:
         """Map the config id of each run in this state to its server."""
@@ -157,12 +183,20 @@ class Rig:
 
     def _copied_servers(self, count: int) -> list[guest.Guest]:
         stack = self.fixture(_one_server)
-        numbers = self.server_numbers(count)
+        numbers = self._server_numbers(count)
         copies.servers(self.database, stack, copies.MEASURED, numbers)
         guests = self.guests(stack)
         return [guests[f'server{number}'] for number in numbers]
 
-    def server_numbers(self, count: int) -> range:
+    def registered(self, count: int) -> dict[str, str]:
+        """Map the IDs of so many new servers with no stack to their URLs."""
+        first = self.request('POST', '/software_servers',
+                             json={'name': 'machine'})['software_server']
+        guest.head_and_get(first['poll_url'])
+        return copies.registered(self.database, first['id'], first['poll_url'],
+                                 self._server_numbers(count))
+
+    def _server_numbers(self, count: int) -> range:
         self._servers_copied += count
         return range(self._servers_copied - count, self._servers_copied)
 

@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""Thousands of servers that poll at a steady pace, for little CPU time.
+
+They make the requests that the stock agents make, on bare asyncio streams.
+"""
+
+import asyncio
+import collections
+from collections import abc
+import contextlib
+import dataclasses
+import json
+import time
+from typing import Any
+from urllib import parse
+
+from tools.benchmark import guest
+
+# So many at a time make their first poll. A fleet does not boot all at once.
+_JOINING = 4
+_RESULT = json.dumps(guest.RESULT)
+
+
+class _Failed(Exception):
+    def __init__(self, status: int = 0) -> None:
+        self.status = status  # 0 if there was no answer
+
+
+@dataclasses.dataclass
+class Tally:
+    """The requests of one part of a soak."""
+
+    requests: collections.Counter[str] = dataclasses.field(
+        default_factory=collections.Counter)
+    # Seconds for each verb.
+    slowest: dict[str, float] = dataclasses.field(default_factory=dict)
+    failures: collections.Counter[str] = dataclasses.field(
+        default_factory=collections.Counter)
+
+
+class _Connection:
+    """It opens with the first request, and again if Heat has closed it."""
+
+    def __init__(self, url: str, tally: Tally) -> None:
+        self._url, self._tally = parse.urlsplit(url), tally
+        self._streams: tuple[asyncio.StreamReader,
+                             asyncio.StreamWriter] | None = None
+
+    def close(self) -> None:
+        if self._streams:
+            self._streams[1].close()
+        self._streams = None
+
+    async def request(self, verb: str, patience: float,
+                      body: str = '') -> bytes:
+        tally, began = self._tally, time.monotonic()
+        try:
+            async with asyncio.timeout(patience):
+                status, content = await self._exchange(verb, body)
+        except (OSError, EOFError) as error:
+            tally.failures[f'{verb} {type(error).__name__}'] += 1
+            raise _Failed() from error
+        finally:
+            tally.requests[verb] += 1
+            tally.slowest[verb] = max(tally.slowest.get(verb, 0),
+                                      time.monotonic() - began)
+        if status >= 300:
+            tally.failures[f'{verb} {status}'] += 1
+            # The agent does not look at the status of a HEAD.
+            if verb != 'HEAD':
+                raise _Failed(status)
+        return content
+
+    async def _exchange(self, verb: str, body: str) -> tuple[int, bytes]:
+        url = self._url
+        self._streams = reader, writer = (
+            self._streams or await asyncio.open_connection(url.hostname,
+                                                           url.port))
+        about_body = ('Content-Type: application/json\r\n'
+                      f'Content-Length: {len(body)}\r\n') if body else ''
+        writer.write(f'{verb} {url.path}?{url.query} HTTP/1.1\r\n'
+                     f'Host: {url.netloc}\r\nAccept: */*\r\n'
+                     f'{about_body}\r\n{body}'.encode())
+        first, *lines = (await reader.readuntil(b'\r\n\r\n')).lower().split(
+            b'\r\n')[:-2]
+        headers = dict(line.split(b': ', 1) for line in lines)
+        content = await reader.readexactly(
+            0 if verb == 'HEAD' else int(headers.get(b'content-length', 0)))
+        if headers.get(b'connection') == b'close':
+            self.close()
+        return int(first.split()[1]), content
+
+
+class Fleet:
+    def __init__(self, urls: abc.Mapping[str, str], interval: float) -> None:
+        self._urls, self._interval = urls, interval
+        self._tasks: list[asyncio.Task[None]] = []
+        self.tally = Tally()
+        # The configs that each server has run.
+        self.ran: dict[str, set[str]] = {server: set() for server in urls}
+        # Those whose results Heat answered with 2xx.
+        self.accepted: set[str] = set()
+
+    async def join(self) -> None:
+        """Start each server, and return when all have polled."""
+        servers = enumerate(self._urls)
+
+        async def start_some() -> None:
+            for number, server in servers:
+                await self._poll(server)
+                self._tasks.append(asyncio.create_task(self._play(
+                    server, self._interval * number / len(self._urls))))
+        await asyncio.gather(*(start_some() for _ in range(_JOINING)))
+
+    async def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        for task in self._tasks:
+            with contextlib.suppress(asyncio.CancelledError):
+                await task
+
+    async def _play(self, server: str, turn: float) -> None:
+        """Keep to a timetable, so that slow answers do not ease the load."""
+        while True:
+            await asyncio.sleep((turn - time.monotonic()) % self._interval)
+            for config in await self._poll(server):
+                if config['id'] not in self.ran[server]:
+                    self.ran[server].add(config['id'])
+                    await self._signal(config)
+
+    async def _poll(self, server: str) -> list[guest.Config]:
+        with contextlib.suppress(_Failed), self._to(self._urls[server]) as to:
+            await to.request('HEAD', guest.POLL_TIMEOUT)
+            metadata: Any = json.loads(
+                await to.request('GET', guest.POLL_TIMEOUT))
+            return list(metadata['deployments'])
+        return []
+
+    async def _signal(self, config: guest.Config) -> None:
+        verb, url, pauses = guest.signal_request(config)
+        for pause in pauses:
+            await asyncio.sleep(pause)
+            try:
+                with self._to(url) as to:
+                    await to.request(verb, guest.SIGNAL_TIMEOUT, _RESULT)
+            except _Failed as failure:
+                if 0 < failure.status < 500:
+                    return
+            else:
+                self.accepted.add(config['id'])
+                return
+
+    def _to(self, url: str) -> contextlib.closing[_Connection]:
+        return contextlib.closing(_Connection(url, self.tally))

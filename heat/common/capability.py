@@ -54,9 +54,12 @@ def is_for(url: object, kind: str, entity_id: str) -> bool:
 
 def grants(url: str | None, proof: Proof) -> bool:
     """Tell whether the proof is of this URL's token."""
+    return has_digest(url, proof['token'])
+
+
+def has_digest(url: str | None, token_digest: str) -> bool:
     token = _token(url)
-    return bool(token) and hmac.compare_digest(prove(token)['token'],
-                                               proof['token'])
+    return bool(token) and hmac.compare_digest(_digest(token), token_digest)
 
 
 def once_granted(url: str | None, proof: Proof) -> bool:

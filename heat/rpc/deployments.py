@@ -2,9 +2,9 @@
 
 """The calls to the engine that concern runs, and the servers that do them."""
 
-import contextlib
 import dataclasses
 from typing import Any
+from typing import TypedDict
 
 import oslo_messaging
 
@@ -15,6 +15,10 @@ from heat.rpc import namespaces
 
 Context = context.RequestContext
 Json = dict[str, Any]
+# The ID in its path, and the digest of its token.
+PollUrl = tuple[str, str]
+# A server's ID, and its project's.
+ServerKey = tuple[str, str]
 
 # The agent waits 10 s for a poll, which leaves time to ask again.
 _FIRST_TRY_SECONDS = 4
@@ -57,14 +61,44 @@ def signal_by_url(cnxt: Context, kind: str, entity_id: str,
                     reading=reading)
 
 
-def poll_by_url(cnxt: Context, entity_id: str, proof: capability.Proof) -> str:
+class PollAnswer(TypedDict):
+    # JSON text, which RPC carries for less than it does a map.
+    metadata: str
+    # The name under which a change to this answer will be in the news.
+    source: str
+    # Given only if the API may give this answer again, until such a change.
+    quiet_server: ServerKey | None
+
+
+class PollNews(TypedDict):
+    batch: int
+    # Sources, or None if any answer may be out of date.
+    changed: list[str] | None
+    # For each URL that was in doubt.
+    valid: list[bool]
+
+
+def fetch_by_url(cnxt: Context, url: PollUrl) -> PollAnswer:
     """Ask twice: an engine that dies takes the calls that it had received."""
-    arguments = {'entity_id': entity_id, 'proof': proof}
-    with contextlib.suppress(oslo_messaging.MessagingException):
-        return str(namespaces.client(
-            'server_metadata', timeout=_FIRST_TRY_SECONDS
-        ).call(cnxt, 'poll', **arguments))
-    return str(namespaces.call(cnxt, 'server_metadata', 'poll', **arguments))
+    answer: PollAnswer
+    try:
+        answer = _promptly(cnxt, 'fetch', url=url)
+    except oslo_messaging.MessagingException:
+        answer = namespaces.call(cnxt, 'server_metadata', 'fetch', url=url)
+    return answer
+
+
+def poll_news(cnxt: Context, batch: int | None, polled: list[ServerKey],
+              seconds_ago: float, doubts: list[PollUrl]) -> PollNews:
+    """Report the polls that reached no engine, and learn what has changed."""
+    news: PollNews = _promptly(cnxt, 'news', batch=batch, polled=polled,
+                               seconds_ago=seconds_ago, doubts=doubts)
+    return news
+
+
+def _promptly(cnxt: Context, method: str, **arguments: object) -> Any:
+    return namespaces.client('server_metadata', timeout=_FIRST_TRY_SECONDS
+                             ).call(cnxt, method, **arguments)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,6 +8,7 @@ must not read the identity headers, which nothing has checked yet.
 
 from collections import abc
 import dataclasses
+import functools
 import re
 from urllib import parse
 
@@ -20,6 +21,7 @@ import webob.exc
 
 from heat.api.guest import availability
 from heat.api.guest import bodies
+from heat.api.guest import polls
 from heat.common import capability
 from heat.common import context
 from heat.common import exception
@@ -57,13 +59,20 @@ def _signal(req: wsgi.Request, kind: str, entity_id: str) -> webob.Response:
     return webob.Response(json={})
 
 
+@functools.cache
+def polls_of_this_process() -> polls.Polls:
+    return polls.Polls()
+
+
 def _poll(req: wsgi.Request, entity_id: str) -> webob.Response:
     response = webob.Response(content_type='application/json',
                               cache_control='no-store')
     # The agent sends HEAD first and ignores it, so that tells nothing.
     if req.method == 'GET':
-        response.body = rpc.poll_by_url(_nobody(req), entity_id,
-                                        _proof(req)).encode()
+        response.body = polls_of_this_process().answer(
+            (entity_id, _proof(req)['token']),
+            req.environ.get(request_id.ENV_REQUEST_ID),
+            'no-cache' not in req.headers.get('Cache-Control', ''))
     return response
 
 

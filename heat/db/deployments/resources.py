@@ -2,6 +2,7 @@
 
 """Queries of Heat's resources that load neither a stack nor a template."""
 
+from collections import abc
 import datetime
 from typing import Any
 
@@ -53,11 +54,19 @@ def project_of(cnxt: context.RequestContext, stack_id: str) -> str | None:
 def with_physical_id(cnxt: context.RequestContext, project_id: str,
                      physical_id: str) -> Row | None:
     """Search a project's resources. No index covers their physical IDs."""
-    row: Row | None = cnxt.session.execute(IDENTITIES.where(
-        _Stack.tenant == project_id, _Resource.action != 'DELETE',
-        _Resource.physical_resource_id == physical_id
-    ).order_by(_Resource.id)).first()
-    return row
+    # IDENTITIES joins by an expression, which would read every project's.
+    for its_stack in (_Stack.id == _Resource.root_stack_id,
+                      (_Stack.id == _Resource.stack_id)
+                      & _Resource.root_stack_id.is_(None)):
+        row: Row | None = cnxt.session.execute(
+            sqlalchemy.select(_Resource.id, _Resource.name)
+            .join(_Stack, its_stack).where(
+                _Stack.tenant == project_id, _Resource.action != 'DELETE',
+                _Resource.physical_resource_id == physical_id
+            ).order_by(_Resource.id)).first()
+        if row:
+            return row
+    return None
 
 
 @db_api.context_manager.reader
@@ -175,14 +184,19 @@ def own_row(cnxt: context.RequestContext, stack_id: str, stack_name: str,
     return row
 
 
-_WITH_URL = sqlalchemy.select(
-    _Resource.id, _Resource.action, _Resource.rsrc_metadata, _Data.value,
-    _Data.redact, _Data.decrypt_method, models.Server,
+_URLS = sqlalchemy.select(
+    _Resource.uuid, _Data.value, _Data.redact, _Data.decrypt_method
 ).select_from(_Resource).join(_Stack, _Stack.id == _Resource.stack_id).join(
     _Data, _Data.resource_id == _Resource.id
-).outerjoin(models.Server, _ITS_SERVER).where(
-    _Resource.uuid == _param('uuid'), _Data.key == _param('key'),
-    _Stack.deleted_at.is_(None), UNDELETED)
+).where(_Data.key == _param('key'), _Stack.deleted_at.is_(None), UNDELETED)
+_WITH_URL = _URLS.add_columns(
+    _Resource.id, _Resource.rsrc_metadata, models.Server
+).outerjoin(models.Server, _ITS_SERVER).where(_Resource.uuid == _param('uuid'))
+
+
+def _url(row: Row) -> str:
+    return str(crypt.decrypt(row.decrypt_method, row.value) if row.redact
+               else row.value)
 
 
 @db_api.context_manager.reader
@@ -190,10 +204,15 @@ def with_url(cnxt: context.RequestContext, uuid: str,
              key: str) -> tuple[Row, str] | None:
     """Return a resource, and the URL in its data, in one query."""
     row = cnxt.session.execute(_WITH_URL, {'uuid': uuid, 'key': key}).first()
-    if row is None:
-        return None
-    return row, (crypt.decrypt(row.decrypt_method, row.value) if row.redact
-                 else row.value)
+    return None if row is None else (row, _url(row))
+
+
+@db_api.context_manager.reader
+def urls(cnxt: context.RequestContext, uuids: abc.Collection[str],
+         key: str) -> dict[str, str]:
+    """Map resources to the URLs in their data."""
+    return {row.uuid: _url(row) for row in cnxt.session.execute(
+        _URLS.where(_Resource.uuid.in_(uuids)), {'key': key})}
 
 
 @db_api.context_manager.reader

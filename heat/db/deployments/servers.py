@@ -7,6 +7,7 @@ import dataclasses
 import datetime
 from typing import Any
 
+from oslo_db import api as oslo_db_api
 import sqlalchemy
 from sqlalchemy import orm
 
@@ -72,6 +73,13 @@ def get(cnxt: context.RequestContext, project_id: str,
     return next(iter(get_all(cnxt, project_id, [server_id])), None)
 
 
+def of_row(cnxt: context.RequestContext, row: models.Server) -> Server | None:
+    """Like get(), with no query unless there is a resource to read."""
+    if row.resource_id is None:
+        return Server(row, True, frozenset())
+    return get(cnxt, row.project_id, row.id)
+
+
 @db_api.context_manager.reader
 def with_token(cnxt: context.RequestContext, server_id: str,
                token_digest: str) -> models.Server | None:
@@ -80,6 +88,16 @@ def with_token(cnxt: context.RequestContext, server_id: str,
         sqlalchemy.select(_Server).options(orm.undefer(_Server.own_metadata))
         .filter_by(id=server_id, token_digest=token_digest, resource_id=None))
     return row
+
+
+@db_api.context_manager.reader
+def token_digests(cnxt: context.RequestContext,
+                  server_ids: abc.Collection[str]) -> dict[str, str]:
+    """Map those servers that have no stack to the digests of their tokens."""
+    return dict(cnxt.session.execute(
+        sqlalchemy.select(_Server.id, _Server.token_digest).where(
+            _Server.id.in_(server_ids), IS_STACKLESS,
+            _Server.token_digest.is_not(None))).all())
 
 
 def find(cnxt: context.RequestContext, project_id: str,
@@ -114,6 +132,25 @@ def update_for_polls(cnxt: context.RequestContext, server: models.Server,
     """Make a change after which its next poll must reach an engine."""
     update(cnxt, server, values)
     news.add(cnxt, [news.source(server)])
+
+
+@oslo_db_api.wrap_db_retry(max_retries=2, retry_on_deadlock=True,
+                           retry_interval=0.05)
+@db_api.context_manager.writer
+def note_polls(cnxt: context.RequestContext,
+               keys: abc.Collection[abc.Sequence[str]], at: datetime.datetime,
+               unless_after: datetime.datetime) -> None:
+    """Set the time of servers' last polls. A key is an ID and a project."""
+    cnxt.session.connection().execute(sqlalchemy.update(_Server).where(
+        # Not every database finds pairs by an index.
+        _Server.id.in_([key[0] for key in keys]),
+        sqlalchemy.tuple_(_Server.id, _Server.project_id).in_(
+            [tuple(key) for key in keys]),
+        # What has been published or served since is newer than these polls.
+        ~_Server.has_news, ~_Server.last_poll_served,
+        (_Server.last_poll_at <= unless_after)
+        | (_Server.last_poll_at < at) & _Server.slow_poll_seconds.is_not(None)
+    ).values(last_poll_at=at, slow_poll_seconds=None))
 
 
 def lock(cnxt: context.RequestContext, server: models.Server) -> None:

@@ -14,6 +14,7 @@ from heat.engine.guests import signals
 from heat.engine.resources.openstack.heat import software_deployment
 from heat.engine.resources import wait_condition
 from heat.engine.wait_conditions import handle_signals
+from heat.rpc import deployments as rpc
 from heat.rpc import namespaces
 
 Context = context.RequestContext
@@ -34,7 +35,20 @@ class PollUrls:
     @context.request_context
     def poll(self, cnxt: Context, entity_id: str,
              proof: capability.Proof) -> str:
-        return polls.answer_by_url(cnxt, entity_id, proof)
+        """For an older API, which keeps no answers."""
+        return polls.fetch(cnxt, entity_id, proof['token'])['metadata']
+
+    @context.request_context
+    def fetch(self, cnxt: Context, url: rpc.PollUrl) -> rpc.PollAnswer:
+        return polls.fetch(cnxt, *url)
+
+    @context.request_context
+    def news(self, cnxt: Context, batch: int | None,
+             polled: list[rpc.ServerKey], seconds_ago: float,
+             doubts: list[rpc.PollUrl]) -> rpc.PollNews:
+        news = polls.news(cnxt, batch, doubts)
+        polls.record_quiet(cnxt, polled, seconds_ago)
+        return news
 
 
 class StackSignals:

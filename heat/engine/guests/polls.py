@@ -2,6 +2,8 @@
 
 """Answering a server's own poll, and keeping a record of it."""
 
+import datetime
+import hmac
 import json
 from typing import Any
 
@@ -13,13 +15,18 @@ from oslo_utils import timeutils
 from heat.common import capability
 from heat.common import context
 from heat.common import request_timing
+from heat.db import api as db_api
 from heat.db.deployments import models
+from heat.db.deployments import news as db_news
 from heat.db.deployments import resources as db_resources
+from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import service
+from heat.engine.deployments import states
 from heat.engine.guests import reachability
 from heat.engine import resource
 from heat.engine import rsrc_defn
+from heat.rpc import deployments as rpc
 
 LOG = logging.getLogger(__name__)
 
@@ -55,41 +62,101 @@ def url_is_newly_named(server: resource.Resource,
                 and URL_KEY not in server.data())
 
 
-def answer_by_url(cnxt: context.RequestContext, uuid: str,
-                  proof: capability.Proof) -> str:
-    """Return JSON text, which RPC carries for less than it does a map."""
+def fetch(cnxt: context.RequestContext, uuid: str,
+          token_digest: str) -> rpc.PollAnswer:
+    """Answer a poll URL, and say whether the API may keep the answer."""
+    server, source, metadata = _polled_by(cnxt, uuid, token_digest)
+    quiet = None
+    if server:
+        metadata, is_settled = _record(cnxt, server, metadata)
+        if is_settled and not _may_be_withdrawn(cnxt, server, metadata):
+            quiet = server.id, server.project_id
+    return {'metadata': json.dumps(metadata), 'source': source,
+            'quiet_server': quiet}
+
+
+@db_api.context_manager.reader
+def _polled_by(cnxt: context.RequestContext, uuid: str, token_digest: str
+               ) -> tuple[models.Server | None, str, dict[str, Any]]:
     row, url = db_resources.with_url(cnxt, uuid, URL_KEY) or (None, None)
-    if row is not None and capability.grants(url, proof):
-        return json.dumps(answer(cnxt, row))
-    if server := db_servers.with_token(cnxt, uuid, proof['token']):
-        return json.dumps(_record(cnxt, server, server.own_metadata or {}))
+    if row is not None and capability.has_digest(url, token_digest):
+        return row.Server, str(row.id), row.rsrc_metadata or {}
+    if server := db_servers.with_token(cnxt, uuid, token_digest):
+        return server, db_news.source(server), server.own_metadata or {}
     raise capability.unknown()
+
+
+def _may_be_withdrawn(cnxt: context.RequestContext, server: models.Server,
+                      metadata: dict[str, Any]) -> bool:
+    """Tell if a run that has been served could yet be taken back."""
+    return bool(metadata.get('deployments')) and any(
+        run.is_standalone and run.state in states.OPEN
+        for run in db_runs.latest_on(cnxt, server.project_id, server.id))
 
 
 def answer(cnxt: context.RequestContext,
            row: db_resources.Row) -> dict[str, Any]:
     """Record a poll of a resource, and return the metadata to serve."""
     stored = row.rsrc_metadata or {}
-    return _record(cnxt, row.Server, stored) if row.Server else stored
+    return _record(cnxt, row.Server, stored)[0] if row.Server else stored
 
 
 def _record(cnxt: context.RequestContext, server: models.Server,
-            stored: dict[str, Any]) -> dict[str, Any]:
+            stored: dict[str, Any]) -> tuple[dict[str, Any], bool]:
+    """Return what to serve, and whether a next poll would add but its time."""
     seconds = int(request_timing.elapsed(cnxt) or 0)
     slow = seconds if seconds >= _AGENT_PATIENCE else None
     poll = {'slow_poll_seconds': slow}
-    if server.has_news and (found := db_servers.get(cnxt, server.project_id,
-                                                    server.id)):
-        return service.serve(cnxt, found, poll, seconds < _PROMPT)
+    # With nothing listed there is no run to serve, as at most first polls.
+    if server.has_news and stored.get('deployments'):
+        if found := db_servers.of_row(cnxt, server):
+            return service.serve(cnxt, found, poll, seconds < _PROMPT), False
     now = timeutils.utcnow()
-    interval = reachability.recording_interval(cfg.CONF.server_silent_after)
     # The poll after one that served a run shows that its script is over.
-    if (server.last_poll_served or bool(slow) != bool(server.slow_poll_seconds)
+    if (server.has_news or server.last_poll_served
+            or bool(slow) != bool(server.slow_poll_seconds)
             or not server.last_poll_at
-            or (now - server.last_poll_at).total_seconds() >= interval):
+            or server.last_poll_at <= now - _recording_interval()):
+        values = {**poll, 'last_poll_at': now, 'last_poll_served': False}
+        if not stored.get('deployments'):
+            values['has_news'] = False
         try:
-            db_servers.update(cnxt, server, {**poll, 'last_poll_at': now,
-                                             'last_poll_served': False})
+            is_recorded = db_servers.update(cnxt, server, values,
+                                            revision=server.revision)
         except db_exception.DBError:
             LOG.exception('Could not record a poll by server %s', server.id)
-    return stored
+            is_recorded = False
+        return stored, is_recorded and not slow
+    return stored, not slow
+
+
+def _recording_interval() -> datetime.timedelta:
+    return datetime.timedelta(seconds=reachability.recording_interval(
+        cfg.CONF.server_silent_after))
+
+
+def record_quiet(cnxt: context.RequestContext, servers: list[rpc.ServerKey],
+                 seconds_ago: float) -> None:
+    """Record the polls that an API process has answered by itself."""
+    if not servers:
+        return
+    at = timeutils.utcnow() - datetime.timedelta(seconds=seconds_ago)
+    try:
+        db_servers.note_polls(cnxt, servers, at, at - _recording_interval())
+    except db_exception.DBError:
+        LOG.exception('Could not record the polls of %d servers', len(servers))
+
+
+def news(cnxt: context.RequestContext, batch: int | None,
+         doubts: list[rpc.PollUrl]) -> rpc.PollNews:
+    """Say what has changed since a batch, and which of these URLs are good."""
+    newest, changed = db_news.since(cnxt, batch)
+    digests = {}
+    if ids := {uuid for uuid, _digest in doubts}:
+        digests = db_servers.token_digests(cnxt, ids)
+        for uuid, url in db_resources.urls(cnxt, ids, URL_KEY).items():
+            digests[uuid] = capability.digest_of(url)
+    return {'batch': newest,
+            'changed': None if changed is None else list(changed),
+            'valid': [hmac.compare_digest(digests.get(uuid, ''), digest)
+                      for uuid, digest in doubts]}

@@ -30,9 +30,9 @@ class InventoryTest(base.EngineTest):
         self.host, self.url = management.register(self.ctx, 'web', ['a'])
 
     def poll(self):
-        return json.loads(polls.answer_by_url(
+        return json.loads(polls.fetch(
             self.ctx, self.host,
-            capability.prove(self.url.partition('=')[2])))
+            capability.digest_of(self.url))['metadata'])
 
     def reachability(self):
         return inventory.show(self.ctx, self.host)['reachability']

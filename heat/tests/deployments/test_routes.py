@@ -15,6 +15,7 @@ import heat
 from heat.api.aws import exception as aws_exception
 from heat.api.guest import availability
 from heat.api.guest import bodies
+from heat.api.guest import polls
 from heat.api.guest import routes
 from heat.common import capability
 from heat.common import config
@@ -90,6 +91,8 @@ class PollRouteTest(common.HeatTestCase):
     def setUp(self):
         super().setUp()
         self.client = self.patchobject(namespaces, 'client')
+        self.patchobject(polls.Polls, '_keep_asking')
+        self.addCleanup(routes.polls_of_this_process.cache_clear)
 
     def poll(self, method):
         request = webob.Request.blank(f'/server_metadata/{ID}', method=method)
@@ -97,7 +100,9 @@ class PollRouteTest(common.HeatTestCase):
 
     def test_a_lost_call_is_made_again_while_the_agent_waits(self):
         self.client.return_value.call.side_effect = [
-            oslo_messaging.MessagingTimeout('lost'), '{"deployments": []}']
+            oslo_messaging.MessagingTimeout('lost'),
+            {'metadata': '{"deployments": []}', 'source': '1',
+             'quiet_server': None}]
         self.assertEqual({'deployments': []}, self.poll('GET').json)
         self.assertLess(self.client.call_args_list[0].kwargs['timeout'], 5)
 

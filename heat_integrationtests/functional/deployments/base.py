@@ -182,9 +182,15 @@ class DeploymentsTest(functional_base.FunctionalTestsBase):
     def next_run(self, host, *seen):
         """Wait for the one run on a server that is not among those seen."""
         known = {run.id for run in seen}
-        run, = self.until(
-            lambda: [run for run in host.runs() if run.id not in known])
+        run, = self.until(lambda: [run for run in host.runs(exact=False)
+                                   if run.id not in known])
         return run
+
+    def assertRevoked(self, host):
+        """Check that a poll URL is refused, at the latest in two seconds."""
+        if host.poll().ok:
+            time.sleep(2)
+        self.expect(404, host.poll())
 
     # Deployments outside a stack
 

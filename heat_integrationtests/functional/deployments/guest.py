@@ -46,11 +46,17 @@ class Guest:
             os_collect_config['collectors'])
         self.settings = os_collect_config[self._collector]
 
-    def poll(self):
+    def poll(self, exact=False):
+        """Unless `exact`, a poll URL may be two seconds behind."""
+        if self._collector == 'request':
+            return requests.get(
+                self.settings['metadata_url'], timeout=120,
+                headers={'Cache-Control': 'no-cache'} if exact else {},
+                verify=self._verify)
         return getattr(self, f'_poll_{self._collector}')()
 
-    def metadata(self):
-        response = self.poll()
+    def metadata(self, exact=True):
+        response = self.poll(exact)
         response.raise_for_status()
         if self._collector == 'cfn':
             return json.loads(
@@ -59,13 +65,10 @@ class Guest:
             return response.json()['metadata']
         return response.json()
 
-    def runs(self):
+    def runs(self, exact=True):
+        """A test that waits for a run should poll as the agent does."""
         return [Run(config, self._verify)
-                for config in self.metadata()['deployments']]
-
-    def _poll_request(self):
-        return requests.get(self.settings['metadata_url'], timeout=120,
-                            verify=self._verify)
+                for config in self.metadata(exact)['deployments']]
 
     def _poll_cfn(self):
         url = parse.urlsplit(self.settings['metadata_url'])

@@ -76,12 +76,12 @@ class RegisteredTest(InventoryTest):
         self.assertEqual(('ONLINE',), self.shown(host, 'reachability'))
 
         renewed = self.with_url(self.api.post(f'{SERVERS}/{host.id}/poll_url'))
-        self.expect(404, host.poll())
+        self.assertRevoked(host)
         self.assertEqual([run.id], [each.id for each in renewed.runs()])
 
         self.run_on(host)
         self.expect(204, self.api.delete(f'{SERVERS}/{host.id}'))
-        self.expect(404, renewed.poll())
+        self.assertRevoked(renewed)
         self.expect(404, self.api.get(f'{SERVERS}/{host.id}'))
         self.assertEqual(
             [('web 1', 'SERVER_DELETED'), ('web 1', 'SIGNAL')],
@@ -149,7 +149,7 @@ class OfStackTest(InventoryTest):
         renewed = self.with_url(self.api.post(f'{SERVERS}/{host.id}/poll_url'))
         self.update(stack, body)
         self.settle(stack, 'UPDATE_COMPLETE')
-        self.expect(404, host.poll())
+        self.assertRevoked(host)
         self.assertNothingNew(renewed)
         now = self.guest(stack)
         self.assertEqual((host.id, renewed.settings), (now.id, now.settings))

@@ -31,7 +31,7 @@ class PollUrlTest(stacks.StacksTest):
 
         self.delete(stack)
         self.settle(stack, 'DELETE_COMPLETE')
-        self.expect(404, new.poll())
+        self.assertRevoked(new)
 
     def test_a_server_with_no_user_suspends_and_resumes(self):
         self.new_server(software_config_transport='POLL_URL')

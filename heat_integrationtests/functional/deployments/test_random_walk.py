@@ -72,12 +72,12 @@ class ModelWalkTest(WalkTest):
 
     # The servers
 
-    def new_runs(self):
+    def new_runs(self, exact=True):
         found = []
         for name, host in self.hosts.items():
             # A server that has been deleted can no longer poll.
             with contextlib.suppress(requests.HTTPError):
-                found += [(name, run) for run in host.runs()
+                found += [(name, run) for run in host.runs(exact)
                           if run.id not in self.ran[name]]
         return found
 
@@ -110,7 +110,7 @@ class ModelWalkTest(WalkTest):
 
         def ended():
             status = self.show(self.stack)['stack_status']
-            out = self.new_runs()
+            out = self.new_runs(exact='IN_PROGRESS' not in status)
             starting = [name for name, run in out if run.action != 'DELETE']
             if batched:
                 self.assertLessEqual(len(starting), self.batch, starting)

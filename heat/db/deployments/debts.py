@@ -29,25 +29,43 @@ def find(cnxt: context.RequestContext, names: abc.Collection[str],
          stack_ids: abc.Collection[str] | None = None,
          resource_name: str | None = None) -> list[Debt]:
     """List deferred runs, with those stored properties of their resources."""
-    deployment_id = sqlalchemy.func.coalesce(_Resource.physical_resource_id,
-                                             _Resource.uuid)
-    query = (
-        sqlalchemy.select(_Run, _Stored.data, _Stored.encrypted)
-        .join(_Resource, (_Resource.stack_id == _Run.stack_id)
-              & (_Run.deployment_id == deployment_id))
-        .join(_Stored, _Stored.id == _Resource.rsrc_prop_data_id)
-        .where(_Run.ended_at.is_(None), _Run.state == 'DEFERRED',
-               resources.UNDELETED))
+    query = sqlalchemy.select(_Run).where(_Run.state == 'DEFERRED')
     if stack_ids is not None:
         query = query.where(_Run.stack_id.in_(stack_ids))
     if resource_name is not None:
         query = query.where(_Run.resource_name == resource_name)
+    runs = cnxt.session.scalars(query).all()
+    # A deployment's ID is its resource's UUID, which has an index, unless an
+    # older Heat made it.
+    stored = _properties(cnxt, _Resource.uuid, runs)
+    if older := [run for run in runs
+                 if (run.stack_id, run.deployment_id) not in stored]:
+        stored |= _properties(cnxt, _Resource.physical_resource_id, older)
     found = []
-    for run, data, encrypted in cnxt.session.execute(query):
-        values = {name: data[name] for name in names if name in (data or ())}
-        found.append(Debt(run, crypt.decrypted_dict(values) if encrypted
-                          else values))
+    for run in runs:
+        if row := stored.get((run.stack_id, run.deployment_id)):
+            values = {name: row.data[name] for name in names
+                      if name in (row.data or ())}
+            found.append(Debt(run, crypt.decrypted_dict(values)
+                              if row.encrypted else values))
     return found
+
+
+def _properties(
+    cnxt: context.RequestContext, column: sqlalchemy.Column[str],
+    runs: abc.Sequence[models.Run]
+) -> dict[tuple[str | None, str], resources.Row]:
+    """Map stack and deployment IDs to the properties of their resources."""
+    deployment_id = sqlalchemy.func.coalesce(_Resource.physical_resource_id,
+                                             _Resource.uuid)
+    rows = runs and cnxt.session.execute(
+        sqlalchemy.select(_Resource.stack_id, deployment_id, _Stored.data,
+                          _Stored.encrypted)
+        .join(_Stored, _Stored.id == _Resource.rsrc_prop_data_id)
+        .where(_Resource.stack_id.in_({run.stack_id for run in runs}),
+               column.in_({run.deployment_id for run in runs}),
+               resources.UNDELETED))
+    return {(row[0], row[1]): row for row in rows}
 
 
 @db_api.context_manager.reader

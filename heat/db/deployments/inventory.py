@@ -3,11 +3,12 @@
 """Queries that list servers. Each covers a whole page of them."""
 
 from collections import abc
+import datetime
+import json
 from typing import Any
 
 from oslo_db.sqlalchemy import utils
 import sqlalchemy
-from sqlalchemy import orm
 
 from heat.common import context
 from heat.db import api as db_api
@@ -17,6 +18,7 @@ from heat.db.deployments import servers as db_servers
 from heat.db import models as heat_models
 
 Row = sqlalchemy.Row[Any]
+Condition = sqlalchemy.ColumnElement[bool]
 
 _Server, _Run = models.Server, models.Run
 _Resource, _Stack = heat_models.Resource, heat_models.Stack
@@ -25,41 +27,73 @@ _Data = heat_models.ResourceData
 # A Nova server that was booted with no agent has a row, but no transport.
 _HAS_TRANSPORT = (
     db_servers.IS_STACKLESS | _Server.last_poll_at.is_not(None)
-    | sqlalchemy.exists().where(
+    # MariaDB may answer an EXISTS by reading the whole table first.
+    | sqlalchemy.select(_Data.id).where(
         _Data.resource_id == _Resource.id,
-        _Data.key.in_(db_servers.PUSHED + db_servers.POLLED)))
+        _Data.key.in_(db_servers.PUSHED + db_servers.POLLED)
+    ).limit(1).scalar_subquery().is_not(None))
+
+# What a server must meet to pass a filter. The engine judges those that do.
+MAY_BE_BEHIND = sqlalchemy.exists().where(
+    _Run.server_id == _Server.id,
+    (_Run.state == 'DEFERRED')
+    | _Run.is_last_attempt & (_Run.state != 'SUCCEEDED'))
+MAY_BE_BUSY = _Server.last_poll_served == sqlalchemy.true()
+HAS_POLLED = _Server.last_poll_at.is_not(None)
+
+
+def may_be_held(property_name: str) -> Condition:
+    stored, key = heat_models.ResourcePropertiesData, f'"{property_name}": '
+    unless_false = sqlalchemy.func.replace(stored.data, f'{key}false', '',
+                                           type_=sqlalchemy.Text)
+    return _Server.held_at.is_not(None) | sqlalchemy.select(
+        unless_false.contains(key, autoescape=True)
+    ).where(stored.id == _Resource.rsrc_prop_data_id).scalar_subquery()
+
+
+def last_polled_before(moment: datetime.datetime) -> Condition:
+    return _Server.last_poll_at < moment
+
+
+def may_have_tag(tag: str) -> Condition:
+    return sqlalchemy.type_coerce(_Server.tags, sqlalchemy.Text).contains(
+        json.dumps(tag), autoescape=True)
 
 
 @db_api.context_manager.reader
 def page(cnxt: context.RequestContext, limit: int,
          after: models.Server | None = None, stack_id: str | None = None,
-         **equal: str) -> list[Row]:
+         conditions: abc.Iterable[Condition] = (), **equal: str) -> list[Row]:
     """List the caller's servers by name, each with where its resource is."""
     query = db_servers.EXISTING.add_columns(
         _Resource.name.label('resource_name'), _Resource.stack_id,
         _Resource.root_stack_id
-    ).where(_HAS_TRANSPORT, _Server.project_id == cnxt.project_id,
+    ).where(_HAS_TRANSPORT, _Server.project_id == cnxt.project_id, *conditions,
             *(getattr(_Server, name) == equal[name] for name in equal))
     if stack_id:
         query = query.where(
             (_Resource.root_stack_id == stack_id)
             | _Resource.stack_id.in_(db_runs.with_nested(cnxt, stack_id)))
+    elif after:
+        # Left to choose, MariaDB reads from the first name up to the marker.
+        query = query.with_hint(
+            _Server, 'FORCE INDEX (ix_software_server_name)', 'mysql')
     return list(cnxt.session.execute(utils.paginate_query(
         query, _Server, limit, ['name', 'id', 'project_id'], after)))
 
 
 @db_api.context_manager.reader
 def stacks(cnxt: context.RequestContext,
-           root_stack_ids: abc.Collection[str]) -> dict[str, Row]:
-    """Map the ID of each stack in those trees to its place in its tree."""
-    member = orm.aliased(_Resource)
-    in_trees = sqlalchemy.select(member.stack_id).where(
-        member.root_stack_id.in_(root_stack_ids))
-    columns = sqlalchemy.select(_Stack.id, _Stack.name, _Stack.owner_id,
-                                _Stack.backup, _Stack.parent_resource_name)
-    return {row.id: row for row in cnxt.session.execute(sqlalchemy.union(
-        columns.where(_Stack.id.in_(in_trees)),
-        columns.where(_Stack.id.in_(root_stack_ids))))}
+           stack_ids: abc.Set[str]) -> dict[str, Row]:
+    """Map these stacks, and those above them, to their places in the tree."""
+    found: dict[str, Row] = {}
+    while stack_ids:
+        level = cnxt.session.execute(sqlalchemy.select(
+            _Stack.id, _Stack.name, _Stack.owner_id, _Stack.backup,
+            _Stack.parent_resource_name).where(_Stack.id.in_(stack_ids))).all()
+        found.update((row.id, row) for row in level)
+        stack_ids = {row.owner_id for row in level} - {None, *found}
+    return found
 
 
 @db_api.context_manager.reader

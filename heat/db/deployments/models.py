@@ -37,6 +37,14 @@ class Run(Base):
     __table_args__ = (
         sqlalchemy.Index('ix_software_run_project', 'project_id',
                          'started_at'),
+        sqlalchemy.Index('ix_software_run_started', 'started_at'),
+        sqlalchemy.Index('ix_software_run_state', 'state', 'started_at'),
+        sqlalchemy.Index('ix_software_run_project_state', 'project_id',
+                         'state', 'started_at'),
+        sqlalchemy.Index('ix_software_run_root', 'root_stack_id',
+                         'started_at'),
+        sqlalchemy.Index('ix_software_run_in_use', 'is_latest',
+                         'is_last_attempt'),
         sqlalchemy.Index('ix_software_run_rollout', 'rollout_id', 'position'),
         sqlalchemy.Index('ix_software_run_queue', 'rollout_id', 'state',
                          'position'),
@@ -168,7 +176,11 @@ class Server(Base):
 
     __tablename__ = 'software_server'
     __table_args__ = (
-        sqlalchemy.Index('ix_software_server_project', 'project_id'),)
+        sqlalchemy.Index('ix_software_server_project', 'project_id'),
+        sqlalchemy.Index('ix_software_server_name', 'project_id', 'name',
+                         'id'),
+        sqlalchemy.Index('ix_software_server_registered', 'resource_id',
+                         'project_id'))
 
     id: orm.Mapped[str] = _text(36, primary_key=True)
     # Any project can give a resource any physical ID, by adopting it.

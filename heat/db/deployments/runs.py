@@ -54,12 +54,13 @@ _RECORDS = (sqlalchemy.select(Deployment, Run)
             .outerjoin(Run, (Run.deployment_id == Deployment.id) & _IN_USE)
             .options(orm.joinedload(Deployment.config)))
 _RECORDS_BY_ID = _RECORDS.where(Deployment.id.in_(_param('ids')))
-_asked = sqlalchemy.select(_param('id', type_=sqlalchemy.String).label('id')
-                           ).subquery()
-_RECORD = (sqlalchemy.select(Deployment, Run).select_from(_asked)
-           .outerjoin(Deployment, Deployment.id == _param('id'))
-           .outerjoin(Run, (Run.deployment_id == _param('id')) & _IN_USE)
-           .options(orm.joinedload(Deployment.config)))
+# Starting from one constant row finds the runs even if there is no deployment.
+_RECORD = sqlalchemy.select(Deployment, Run).select_from(
+    orm.outerjoin(sqlalchemy.select(sqlalchemy.literal_column('1').label('n'))
+                  .subquery(), Deployment, Deployment.id == _param('id'))
+    .outerjoin(Run, _IN_USE & (Run.deployment_id == sqlalchemy.func.coalesce(
+        Deployment.id, _param('id'))))
+).options(orm.joinedload(Deployment.config))
 
 
 @db_api.context_manager.reader
@@ -222,15 +223,17 @@ def oldest_in(cnxt: context.RequestContext, states: abc.Collection[str],
               limit: int) -> list[Run]:
     """Return the oldest runs of all projects that are in these states."""
     return list(cnxt.session.scalars(
-        sqlalchemy.select(Run).where(Run.ended_at.is_(None),
-                                     Run.state.in_(states))
+        sqlalchemy.select(Run).where(Run.state.in_(states))
         .order_by(Run.started_at).limit(limit)))
 
 
 def _in_stack(cnxt: context.RequestContext,
               stack_id: str) -> sqlalchemy.ColumnElement[bool]:
-    return ((Run.root_stack_id == stack_id)
-            | Run.stack_id.in_(with_nested(cnxt, stack_id)))
+    # An OR would keep the index from giving a stack's runs in order.
+    if cnxt.session.scalar(sqlalchemy.select(Run.id).filter_by(
+            root_stack_id=stack_id).limit(1)):
+        return Run.root_stack_id == stack_id
+    return Run.stack_id.in_(with_nested(cnxt, stack_id))
 
 
 def _visible(cnxt: context.RequestContext) -> 'orm.Query[Run]':
@@ -243,6 +246,13 @@ def _visible(cnxt: context.RequestContext) -> 'orm.Query[Run]':
 def get(cnxt: context.RequestContext, run_id: str) -> Run | None:
     return _visible(cnxt).filter_by(id=run_id).options(
         orm.undefer(Run.output), orm.undefer(Run.whole_output)).first()
+
+
+# The indexes that give runs in order, narrowest first, and what each needs.
+_PAGE_INDEXES = {'server': ['server_id'], 'queue': ['rollout_id', 'state'],
+                 'rollout': ['rollout_id'],
+                 'project_state': ['project_id', 'state'],
+                 'project': ['project_id'], 'state': ['state'], 'started': []}
 
 
 @db_api.context_manager.reader
@@ -262,6 +272,13 @@ def history(cnxt: context.RequestContext, limit: int,
         query = query.filter(Run.started_at >= since)
     if ended_since:
         query = query.filter(Run.ended_at >= ended_since)
+    if after and not (stack_id or 'deployment_id' in equal):
+        # Left to choose, MariaDB reads from the newest run up to the marker.
+        given = {*equal, *(() if cnxt.is_admin else ['project_id'])}
+        index = next(name for name, columns in _PAGE_INDEXES.items()
+                     if given.issuperset(columns))
+        query = query.with_hint(Run, f'FORCE INDEX (ix_software_run_{index})',
+                                'mysql')
     # A queued run would change its place among the pages when it started.
     order = 'position' if 'rollout_id' in equal else 'started_at'
     return list(utils.paginate_query(query, Run, limit, [order, 'id'], after,
@@ -310,9 +327,13 @@ def orphans(cnxt: context.RequestContext) -> list[str]:
         (row.uuid == Run.deployment_id)
         | (row.physical_resource_id == Run.deployment_id))
     has_row = sqlalchemy.exists().where(Deployment.id == Run.deployment_id)
-    return list(cnxt.session.scalars(
-        sqlalchemy.select(Run.deployment_id).distinct()
-        .where(_IN_USE, ~has_row, ~has_resource)))
+    gone = sqlalchemy.select(Run.deployment_id).where(~has_row, ~has_resource)
+    # Each way of being in use has an index, which an OR would not use.
+    return list(cnxt.session.scalars(sqlalchemy.union(
+        gone.where(Run.is_latest).with_hint(
+            Run, 'FORCE INDEX (ix_software_run_in_use)', 'mysql'),
+        gone.where(~Run.is_latest, Run.is_last_attempt),
+        gone.where(Run.state == 'DEFERRED'))))
 
 
 @db_api.context_manager.reader

@@ -6,6 +6,9 @@ from collections import abc
 import datetime
 from typing import Any
 
+from oslo_config import cfg
+from oslo_utils import timeutils as oslo_timeutils
+
 from heat.common import context
 from heat.common import exception
 from heat.common.i18n import _
@@ -23,7 +26,7 @@ from heat.engine.guests import reachability
 Context = context.RequestContext
 Json = dict[str, Any]
 
-# How many servers are read at once for a filter that SQL cannot apply.
+# The most servers that are read at once, for a filter that SQL cannot apply.
 _SCANNED = 1000
 # The resource data that gives each transport away.
 _TRANSPORTS = {db_servers.SWIFT_URL: 'POLL_TEMP_URL',
@@ -52,19 +55,40 @@ def index(cnxt: Context, limit: int, marker: str | None = None,
     except exception.NotFound:
         raise exception.Invalid(
             reason=_('"marker" is not the ID of a server.')) from None
-    size = _SCANNED if tags or wanted else limit
+    size, conditions = limit, _conditions(tags, wanted)
     named = {'name': wanted['name']} if 'name' in wanted else {}
     found: list[Json] = []
     while len(found) < limit:
-        rows = db_inventory.page(cnxt, size, after, stack_id, **named)
+        rows = db_inventory.page(cnxt, size, after, stack_id, conditions,
+                                 **named)
         tagged = [row for row in rows
                   if set(tags).issubset(row.Server.tags or ())]
         found += [server for server in _describe(cnxt, tagged)
                   if all(server[field] == wanted[field] for field in wanted)]
         if len(rows) < size:
             break
-        after = rows[-1].Server
+        after, size = rows[-1].Server, min(size * 4, _SCANNED)
     return found[:limit]
+
+
+def _conditions(tags: abc.Collection[str],
+                wanted: Json) -> list[db_inventory.Condition]:
+    """Have the database rule out most of the servers that are not wanted."""
+    conditions = [db_inventory.may_have_tag(tag) for tag in tags]
+    if wanted.get('held'):
+        conditions.append(db_inventory.may_be_held(holds.PROPERTY))
+    if wanted.get('behind'):
+        conditions.append(db_inventory.MAY_BE_BEHIND)
+    lately = oslo_timeutils.utcnow() - datetime.timedelta(
+        seconds=cfg.CONF.server_silent_after)
+    by_reachability = {'ONLINE': db_inventory.HAS_POLLED,
+                       'BUSY': db_inventory.MAY_BE_BUSY,
+                       'SILENT': db_inventory.last_polled_before(lately),
+                       'NEVER_POLLED': ~db_inventory.HAS_POLLED,
+                       'UNKNOWN': ~db_servers.IS_STACKLESS}
+    if 'reachability' in wanted:
+        conditions.append(by_reachability[wanted['reachability']])
+    return conditions
 
 
 def _describe(cnxt: Context, rows: list[db_inventory.Row]) -> list[Json]:
@@ -72,7 +96,8 @@ def _describe(cnxt: Context, rows: list[db_inventory.Row]) -> list[Json]:
         return []
     ids = [row.Server.id for row in rows]
     stacks = db_inventory.stacks(cnxt, {
-        row.root_stack_id or row.stack_id for row in rows if row.stack_id})
+        stack_id for row in rows
+        for stack_id in (row.stack_id, row.root_stack_id) if stack_id})
     transports = _transports(cnxt, [row.Server for row in rows])
     held_by = holds.held_by(cnxt, ids, cnxt.project_id)
     reach = reachability.of(cnxt, str(cnxt.project_id), ids)

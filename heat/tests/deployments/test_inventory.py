@@ -89,12 +89,13 @@ class InventoryTest(base.EngineTest):
             self.assertEqual(expected, len(inventory.index(self.ctx, 100)))
             sqlalchemy.event.remove(*event)
             return counter.call_count
-        few = queries(1)
+        self.make_server(software_config_transport='POLL_URL')
+        few = queries(2)
         for number in range(5):
             self.make_deployment(server_id=management.register(
                 self.ctx, f'web-{number}', [])[0])
         self.make_server(software_config_transport='POLL_URL')
-        self.assertEqual(few, queries(7))
+        self.assertEqual(few, queries(8))
 
     def test_a_filter_reads_on_until_its_page_is_full(self):
         self.patchobject(inventory, '_SCANNED', new=2)

@@ -2,6 +2,7 @@
 
 """The requests that the commands make of Heat."""
 
+from collections import abc
 import contextlib
 import re
 from typing import Any
@@ -10,6 +11,7 @@ from urllib import parse
 from keystoneauth1 import adapter
 from keystoneauth1 import exceptions as keystone_errors
 from osc_lib import exceptions
+import requests
 
 from heat_signals_client import escaping
 
@@ -19,7 +21,7 @@ Json = dict[str, Any]
 _SECONDS_TO_ANSWER = 120
 # With keystoneauth's back-off, this rides out a restart of 30 s.
 _RETRIES = 6
-# The most runs that Heat gives in one answer.
+# The most items that Heat gives in one answer.
 _PAGE = 1000
 _NO_SERVERS = ('This cloud keeps no list of servers, so a server can be given '
                'only by its ID. The list needs a Heat with the heat-signals '
@@ -138,15 +140,9 @@ class Heat:
 
     def _pages(self, kind: str, limit: int | None,
                filters: dict[str, str | None]) -> list[Json]:
-        """List the history, in as many requests as it takes."""
-        found: list[Json] = []
-        while size := min(_PAGE, limit - len(found)) if limit else _PAGE:
-            page = self._history(f'/{kind}', limit=size, **filters)[kind]
-            found += page
-            if len(page) < size:
-                break
-            filters['marker'] = page[-1]['id']
-        return found
+        return pages(
+            lambda **params: self._history(f'/{kind}', **params)[kind],
+            limit, filters)
 
     def run(self, run_id: str) -> Json:
         return dict(
@@ -242,7 +238,7 @@ class Heat:
             raise Unavailable(f'The answer to {method} {path} is not JSON.')
 
     def _send(self, method: str, path: str, retries: int = _RETRIES,
-              **options: Any) -> Any:
+              **options: Any) -> requests.Response:
         try:
             # Not logged: configs and resources hold the servers' credentials.
             return self._http.request(
@@ -253,6 +249,19 @@ class Heat:
                 retriable_status_codes=[502, 503, 504], **options)
         except keystone_errors.ClientException as error:
             raise Unavailable(str(error)) from error
+
+
+def pages(fetch: abc.Callable[..., list[Json]], limit: int | None,
+          filters: abc.Mapping[str, object]) -> list[Json]:
+    """Fetch a list, in as many requests as it takes."""
+    found: list[Json] = []
+    while size := min(_PAGE, limit - len(found)) if limit else _PAGE:
+        page = fetch(limit=size, **filters)
+        found += page
+        if len(page) < size:
+            break
+        filters = {**filters, 'marker': page[-1]['id']}
+    return found
 
 
 def link(resource: Json, relation: str) -> str:
@@ -267,7 +276,7 @@ def _path(*steps: str) -> str:
                    for step in steps)
 
 
-def _error(response: Any) -> Error:
+def _error(response: requests.Response) -> Error:
     status = response.status_code
     try:
         fault = response.json()['error']

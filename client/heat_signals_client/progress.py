@@ -2,11 +2,13 @@
 
 """A progress bar on one line of a terminal, and nowhere else."""
 
+from collections import abc
 import contextlib
 import shutil
 from typing import TextIO
 
 from heat_signals_client import escaping
+from heat_signals_client import results
 
 _WIDTH = 24
 
@@ -16,9 +18,13 @@ class Bar:
         self._stream = stream
         self._shown = ''
 
-    def show(self, done: int, total: int, note: str) -> None:
+    def show(self, total: int, count: abc.Callable[[str], int]) -> None:
+        """Draw the bar, given a way to count the servers with a status."""
+        running = count(results.IN_PROGRESS)
+        done = total - count(results.WAITING) - running
         filled = '#' * (_WIDTH * done // total)
-        self._draw(f'[{filled:.<{_WIDTH}}] {done}/{total} {note}')
+        self._draw(f'[{filled:.<{_WIDTH}}] {done}/{total} done, '
+                   f'{running} in progress, {count(results.FAILED)} failed')
 
     def say(self, line: str) -> None:
         """Write a line above the bar, whether on a terminal or not."""

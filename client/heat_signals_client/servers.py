@@ -7,22 +7,14 @@ import re
 
 from heat_signals_client import api
 
-_PAGE = 1000
 _UUID = re.compile('[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}')
 _MOST_CANDIDATES = 20
 
 
 def listed(heat: api.Heat, limit: int | None = None,
            **filters: object) -> list[api.Json]:
-    """List servers, in as many requests as it takes. `tag` may be a list."""
-    found: list[api.Json] = []
-    while size := min(_PAGE, limit - len(found)) if limit else _PAGE:
-        page = heat.servers(limit=size, **filters)
-        found += page
-        if len(page) < size:
-            break
-        filters['marker'] = page[-1]['id']
-    return found
+    """List servers. The filter `tag` may be a list."""
+    return api.pages(heat.servers, limit, filters)
 
 
 def path_of(server: api.Json) -> str | None:

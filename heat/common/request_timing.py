@@ -8,6 +8,13 @@ import contextvars
 import dataclasses
 import time
 from typing import Any
+from typing import TYPE_CHECKING
+from typing import TypeAlias
+
+if TYPE_CHECKING:
+    from heat.common import context as heat_context
+
+_Context: TypeAlias = 'heat_context.RequestContext'
 
 _KEY = 'received_at'
 
@@ -40,12 +47,12 @@ def send(values: dict[str, Any]) -> None:
         values[_KEY] = timing.received_at
 
 
-def receive(context: Any, values: dict[str, Any]) -> Any:
+def receive(context: _Context, values: dict[str, Any]) -> _Context:
     setattr(context, _KEY, values.get(_KEY))
     return context
 
 
-def elapsed(context: Any) -> float | None:
+def elapsed(context: _Context) -> float | None:
     """In the engine: the seconds since the API got the request, if known."""
     received_at = getattr(context, _KEY, None)
     return None if received_at is None else max(0, time.time() - received_at)

@@ -17,6 +17,10 @@ from osc_lib import exceptions
 from heat_signals_client import api
 from heat_signals_client import escaping
 
+# What take_action() returns: column names, and then rows or a single row.
+Table = tuple[tuple[str, ...], list[list[Any]]]
+Record = tuple[tuple[str, ...], list[Any]]
+
 
 class Command(command.Command):
     @functools.cached_property

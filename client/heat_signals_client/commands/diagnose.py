@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
 import argparse
-from typing import Any
 
 from heat_signals_client.commands import base
 from heat_signals_client import stacks
@@ -19,8 +18,7 @@ class Diagnose(base.ShowOne):
                             help='ID or STACK/PATH of the deployment')
         return parser
 
-    def take_action(self, parsed_args: argparse.Namespace
-                    ) -> tuple[tuple[str, ...], list[Any]]:
+    def take_action(self, parsed_args: argparse.Namespace) -> base.Record:
         found = self.heat.deployment(
             stacks.deployment_id(self.heat, parsed_args.deployment))
         return _FIELDS + _DIAGNOSIS, [

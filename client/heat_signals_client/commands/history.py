@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from typing import Any
 
 from osc_lib import exceptions
 
@@ -47,8 +46,7 @@ class RunList(base.Lister):
                  'other times and IDs')
         return parser
 
-    def take_action(self, parsed_args: argparse.Namespace
-                    ) -> tuple[tuple[str, ...], list[list[Any]]]:
+    def take_action(self, parsed_args: argparse.Namespace) -> base.Table:
         args = parsed_args
         runs = self.heat.runs(
             args.limit, server_id=args.server and self._server_id(args.server),
@@ -85,8 +83,7 @@ class RunShow(base.ShowOne):
         self._write(self.heat.run(parsed_args.run), parsed_args.output)
         return 0
 
-    def take_action(self, parsed_args: argparse.Namespace
-                    ) -> tuple[tuple[str, ...], list[Any]]:
+    def take_action(self, parsed_args: argparse.Namespace) -> base.Record:
         run = self.heat.run(parsed_args.run)
         outputs = dict(run['output_values'] or {})
         outputs.pop('deploy_status_code', None)

@@ -3,7 +3,6 @@
 """Picking up a rollout that ``software deployment run`` has started."""
 
 import argparse
-from typing import Any
 import uuid
 
 from heat_signals_client import api
@@ -47,8 +46,7 @@ class RolloutList(base.Lister):
             help='Add why and when each ended, and who started it')
         return parser
 
-    def take_action(self, parsed_args: argparse.Namespace
-                    ) -> rollout_waiting.Table:
+    def take_action(self, parsed_args: argparse.Namespace) -> base.Table:
         args = parsed_args
         found = [_shown(rollout, args) for rollout in self.heat.rollouts(
             args.limit, status=args.status, marker=args.marker)]
@@ -62,8 +60,7 @@ class RolloutShow(base.ShowOne):
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         return _with_id(super().get_parser(prog_name))
 
-    def take_action(self, parsed_args: argparse.Namespace
-                    ) -> tuple[tuple[str, ...], list[Any]]:
+    def take_action(self, parsed_args: argparse.Namespace) -> base.Record:
         fields = _shown(self._ask(parsed_args.rollout), parsed_args)
         return tuple(fields), list(fields.values())
 
@@ -84,8 +81,7 @@ class RolloutWait(rollout_waiting.Waiter):
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         return _with_id(super().get_parser(prog_name))
 
-    def take_action(self, parsed_args: argparse.Namespace
-                    ) -> rollout_waiting.Table:
+    def take_action(self, parsed_args: argparse.Namespace) -> base.Table:
         self.prepare(parsed_args)
         rollout = self.heat.rollout(parsed_args.rollout)
         with interrupts.noted() as received:
@@ -101,8 +97,7 @@ class RolloutRetry(rollout_waiting.Starter):
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         return _with_id(super().get_parser(prog_name))
 
-    def take_action(self, parsed_args: argparse.Namespace
-                    ) -> rollout_waiting.Table:
+    def take_action(self, parsed_args: argparse.Namespace) -> base.Table:
         self.prepare(parsed_args)
         with interrupts.noted() as received:
             rollout = self.heat.retry_rollout(parsed_args.rollout, {

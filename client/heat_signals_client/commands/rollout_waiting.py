@@ -7,7 +7,6 @@ from collections import abc
 import contextlib
 import signal
 import time
-from typing import Any
 
 from heat_signals_client import api
 from heat_signals_client.commands import base
@@ -15,14 +14,12 @@ from heat_signals_client import progress
 from heat_signals_client import results
 from heat_signals_client import rollouts
 
-Table = tuple[tuple[str, ...], list[list[Any]]]
-
 _SETTINGS = ('timeout', 'delivery_timeout', 'heartbeat_timeout',
              'fail_if_lost', 'canary', 'max_parallel', 'max_errors',
              'skip_silent', 'comment')
 _STARTED_COLUMNS = ('id', 'status', 'total')
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 2.0
-# These cancel. A hang-up is no decision of the user's, so it only detaches.
+# These cancel the rollout. A hang-up is not the user's choice, so it does not.
 _STOPS = {signal.SIGINT, signal.SIGTERM}
 
 
@@ -44,7 +41,7 @@ class Waiter(base.Lister):
 
     def follow(self, args: argparse.Namespace, rollout: api.Json,
                received: list[int], is_ours: bool = True,
-               has_outputs: bool = False) -> Table:
+               has_outputs: bool = False) -> base.Table:
         """Wait for a rollout. Ctrl-C cancels it, if it `is_ours`."""
         follower = rollouts.Follower(self.heat, rollout, bool(
             self._folder or not args.columns
@@ -64,7 +61,7 @@ class Waiter(base.Lister):
 
     def table(self, args: argparse.Namespace,
               found: abc.Sequence[results.Result], received: list[int],
-              **has: object) -> Table:
+              **has: object) -> base.Table:
         for result in found:
             self._save(result)
         if received:
@@ -108,11 +105,8 @@ class Waiter(base.Lister):
     def _report(self, follower: rollouts.Follower, bar: progress.Bar,
                 received: list[int]) -> None:
         rollout = follower.rollout
-        waiting, running, failed = (
-            rollouts.count(rollout, status) for status in
-            (results.WAITING, results.IN_PROGRESS, results.FAILED))
-        bar.show(rollout['total'] - waiting - running, rollout['total'],
-                 f'done, {running} in progress, {failed} failed')
+        bar.show(rollout['total'],
+                 lambda status: rollouts.count(rollout, status))
         for run in follower.new_notes():
             bar.say(f'{run["server_name"] or run["server_id"]}: '
                     f'{run["progress"]}')
@@ -146,7 +140,7 @@ class Starter(Waiter):
         add = parser.add_argument
         seconds: api.Json = {'metavar': '<seconds>', 'type': base.at_least(1)}
         add('--timeout', **seconds,
-            help='Time for each server to report (at first, 3600)')
+            help='Time for each server to report (a new rollout has 3600)')
         add('--delivery-timeout', **seconds,
             help='Time for each server to fetch its run')
         add('--heartbeat-timeout', **seconds,
@@ -158,7 +152,7 @@ class Starter(Waiter):
                  'one fails, no other starts')
         add('--max-parallel', metavar='<count>', type=_amount(1),
             help='Most servers to run on at once, as a number or a percentage '
-                 '(at first, 50)')
+                 '(a new rollout has 50)')
         add('--max-errors', metavar='<count>', type=_amount(0),
             help='Start no more runs once more than this number or percentage '
                  'have failed')
@@ -178,7 +172,7 @@ class Starter(Waiter):
                               '--output-dir to "software rollout wait".')
 
     def started(self, args: argparse.Namespace, rollout: api.Json,
-                received: list[int], has_outputs: bool = False) -> Table:
+                received: list[int], has_outputs: bool = False) -> base.Table:
         if not args.no_wait:
             return self.follow(args, rollout, received,
                                has_outputs=has_outputs)

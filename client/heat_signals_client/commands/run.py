@@ -12,12 +12,9 @@ from heat_signals_client.commands import base
 from heat_signals_client.commands import rollout_waiting
 from heat_signals_client import interrupts
 from heat_signals_client import progress
-from heat_signals_client import results
 from heat_signals_client import scripts
 from heat_signals_client import servers
 from heat_signals_client import targets
-
-Table = rollout_waiting.Table
 
 _DEFAULTS = {'timeout': 3600, 'max_parallel': 50}
 _DRY_COLUMNS = ('server_id', 'server_name', 'path', 'reachability', 'plan')
@@ -57,7 +54,7 @@ class Run(rollout_waiting.Starter):
             help='List the servers in order, and run nothing')
         return parser
 
-    def take_action(self, parsed_args: argparse.Namespace) -> Table:
+    def take_action(self, parsed_args: argparse.Namespace) -> base.Table:
         args = parsed_args
         if not args.dry_run:
             self.prepare(args)
@@ -101,7 +98,7 @@ class Run(rollout_waiting.Starter):
             self.fail(f'To finish cleaning up: openstack software config '
                       f'delete {config_id}')
 
-    def _plan(self, args: argparse.Namespace, chosen: list[str]) -> Table:
+    def _plan(self, args: argparse.Namespace, chosen: list[str]) -> base.Table:
         known = {server['id']: server for server in servers.listed(self.heat)}
         rows = []
         for server_id in chosen:
@@ -119,7 +116,7 @@ class Run(rollout_waiting.Starter):
     # Release signals.1 has no rollouts, so the client makes each deployment.
 
     def _run_from_here(self, args: argparse.Namespace,
-                       script: api.Json | None) -> Table:
+                       script: api.Json | None) -> base.Table:
         _refuse_what_needs_rollouts(args)
         work = batch.Batch(
             self.heat,
@@ -142,16 +139,12 @@ class Run(rollout_waiting.Starter):
     def _drive(self, work: batch.Batch, request: api.Json,
                interruptions: list[int]) -> None:
         bar = progress.Bar(self.app.stderr)
-        total = len(work.runs)
         try:
             for _ in work.steps(request):
                 if interruptions:
                     break
-                waiting, running, failed = (
-                    len(work.having(status)) for status in
-                    (results.WAITING, results.IN_PROGRESS, results.FAILED))
-                bar.show(total - waiting - running, total,
-                         f'done, {running} in progress, {failed} failed')
+                bar.show(len(work.runs),
+                         lambda status: len(work.having(status)))
         finally:
             bar.clear()
 

@@ -58,8 +58,7 @@ class List(base.Lister):
             help='Add the transport, and why each is held or behind')
         return parser
 
-    def take_action(self, parsed_args: argparse.Namespace
-                    ) -> tuple[tuple[str, ...], list[list[Any]]]:
+    def take_action(self, parsed_args: argparse.Namespace) -> base.Table:
         args = parsed_args
         found = servers.listed(
             self.heat, args.limit, name=args.name, tag=args.tag,
@@ -79,8 +78,7 @@ class Show(base.ShowOne):
         parser.add_argument('server', metavar='<server>', help=_SERVER)
         return parser
 
-    def take_action(self, parsed_args: argparse.Namespace
-                    ) -> tuple[tuple[str, ...], list[Any]]:
+    def take_action(self, parsed_args: argparse.Namespace) -> base.Record:
         server = servers.resolve(self.heat, parsed_args.server)
         return _LONG_COLUMNS, _row(server, _LONG_COLUMNS,
                                    parsed_args.formatter)

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from typing import Any
 
 from osc_lib.cli import parseractions
 from osc_lib import exceptions
@@ -37,8 +36,7 @@ class Signal(base.ShowOne):
                  'the other options override its keys')
         return parser
 
-    def take_action(self, parsed_args: argparse.Namespace
-                    ) -> tuple[tuple[str, ...], list[Any]]:
+    def take_action(self, parsed_args: argparse.Namespace) -> base.Record:
         details = _load(parsed_args.data_file) if parsed_args.data_file else {}
         given = {**(parsed_args.output_value or {}),
                  'deploy_status_code': parsed_args.exit_code,

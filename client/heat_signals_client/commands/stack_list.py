@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import dataclasses
 import time
-from typing import Any
 
 from heat_signals_client import api
 from heat_signals_client.commands import base
@@ -14,8 +13,6 @@ _COLUMNS = ('resource', 'server_id', 'status', 'held', 'behind',
             'last_poll_at', 'diagnosis', 'progress', 'behind_because')
 _LONG_COLUMNS = (*_COLUMNS[:-2], 'message', 'id', *_COLUMNS[-2:])
 _PAUSE = 2
-
-Table = tuple[tuple[str, ...], list[list[Any]]]
 
 
 class StackList(base.Lister):
@@ -34,7 +31,7 @@ class StackList(base.Lister):
                  'and fail if it fails')
         return parser
 
-    def take_action(self, parsed_args: argparse.Namespace) -> Table:
+    def take_action(self, parsed_args: argparse.Namespace) -> base.Table:
         stack = self.heat.stack(parsed_args.stack)
         survey = stacks.Survey(self.heat, stack)
         if parsed_args.watch:
@@ -76,7 +73,7 @@ def _news(entries: list[stacks.Entry]) -> list[stacks.Entry]:
 
 
 def _table(parsed_args: argparse.Namespace,
-           entries: list[stacks.Entry]) -> Table:
+           entries: list[stacks.Entry]) -> base.Table:
     columns = (_LONG_COLUMNS if parsed_args.long or parsed_args.columns
                else _COLUMNS)
     return columns, [[getattr(entry, name) for name in columns]

@@ -23,44 +23,44 @@ Code, Reachability = states.Code, reachability.Reachability
 _PUT_OFF = Code.HELD, Code.UNREACHABLE, Code.WOULD_REPLACE
 
 
-def owed(cnxt: context.RequestContext,
-         stack_ids: abc.Collection[str] | None = None,
-         resource_name: str | None = None) -> list[debts.Debt]:
+def deferred(cnxt: context.RequestContext,
+             stack_ids: abc.Collection[str] | None = None,
+             resource_name: str | None = None) -> list[debts.Debt]:
     found: list[debts.Debt] = debts.find(
         cnxt, (schema.CATCH_UP, holds.PROPERTY), stack_ids, resource_name)
     return found
 
 
-def among(cnxt: context.RequestContext,
+def ready(cnxt: context.RequestContext,
           found: abc.Iterable[debts.Debt]) -> list[debts.Debt]:
     """Keep the automatic ones whose servers could run them now."""
     @functools.cache
     def copies_holds(stack_id: str | None) -> bool:
-        """Tell a group that is not held, and copies its servers' holds."""
+        """Tell if a group's members are held only by their servers' holds."""
         return bool(db_resources.parent_data(
             cnxt, stack_id, schema.GROUP_IS_HELD) == 'False')
 
     projects: dict[str, list[debts.Debt]] = {}
-    for debt in found:
-        if (debt.run.code in _PUT_OFF
-                and debt.properties.get(schema.CATCH_UP) == schema.AUTOMATIC
+    for owed in found:
+        if (owed.run.code in _PUT_OFF
+                and owed.properties.get(schema.CATCH_UP) == schema.AUTOMATIC
                 and (not strutils.bool_from_string(
-                    debt.properties.get(holds.PROPERTY))
-                    or copies_holds(debt.run.stack_id))):
-            projects.setdefault(debt.run.project_id, []).append(debt)
-    return [debt for project_id, its in projects.items()
-            for debt in _on_ready_servers(cnxt, project_id, its)]
+                    owed.properties.get(holds.PROPERTY))
+                    or copies_holds(owed.run.stack_id))):
+            projects.setdefault(owed.run.project_id, []).append(owed)
+    return [owed for project_id, in_project in projects.items()
+            for owed in _on_ready_servers(cnxt, project_id, in_project)]
 
 
 def _on_ready_servers(cnxt: context.RequestContext, project_id: str,
                       found: list[debts.Debt]) -> list[debts.Debt]:
-    server_ids = {debt.run.server_id for debt in found}
+    server_ids = {owed.run.server_id for owed in found}
     server_ids -= holds.held_servers(cnxt, server_ids, project_id)
-    # Those that are down for long are ruled out together, which is cheap.
+    # One query rules out all the servers that have long been down.
     heard = {server_id for server_id, judged
              in reachability.of(cnxt, project_id, server_ids).items()
              if judged not in (Reachability.SILENT, Reachability.NEVER_POLLED)}
-    return [debt for debt in found if debt.run.server_id in heard
-            and not (debt.run.code == Code.UNREACHABLE and unreachable.is_away(
-                cnxt, project_id, debt.run.server_id,
-                db_runs.Record(runs=[debt.run])))]
+    return [owed for owed in found if owed.run.server_id in heard
+            and not (owed.run.code == Code.UNREACHABLE and unreachable.is_away(
+                cnxt, project_id, owed.run.server_id,
+                db_runs.Record(runs=[owed.run])))]

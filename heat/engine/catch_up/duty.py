@@ -38,7 +38,7 @@ _SECONDS_TO_RETRY = 30
 
 
 class CatchUp:
-    """It works in threads of its own, which can wait for Keystone."""
+    """Starts catch-ups in threads of its own, since Keystone may be slow."""
 
     def __init__(self, threads: 'service.ThreadGroupManager') -> None:
         self._threads = threads
@@ -58,25 +58,26 @@ class CatchUp:
         self._next_look = now + min(delay, _SECONDS_BETWEEN_LOOKS)
         self._starting = {root: start for root, start
                           in self._starting.items() if not start.done()}
-        found = due.among(cnxt, due.owed(cnxt))
-        self._tried = {debt.run.id: self._tried[debt.run.id] for debt in found
-                       if debt.run.id in self._tried}
+        found = due.ready(cnxt, due.deferred(cnxt))
+        self._tried = {owed.run.id: self._tried[owed.run.id] for owed in found
+                       if owed.run.id in self._tried}
         stacks: dict[str, list[debts.Debt]] = {}
-        for debt in found:
-            stacks.setdefault(str(debt.run.root_stack_id), []).append(debt)
+        for owed in found:
+            stacks.setdefault(str(owed.run.root_stack_id), []).append(owed)
         self._start_at = {root: self._start_at.get(root, now + delay)
                           for root in stacks}
-        ripe = [root for root, moment in self._start_at.items()
-                if moment <= now and root not in self._starting]
-        for root, last in (debts.idle_stacks(cnxt, ripe).items()
-                           if ripe else ()):
-            if any(self._tried.get(debt.run.id, '') != last
-                   for debt in stacks[root]):
+        roots = [root for root, moment in self._start_at.items()
+                 if moment <= now and root not in self._starting]
+        if not roots:
+            return
+        for root, last in debts.idle_stacks(cnxt, roots).items():
+            if any(self._tried.get(owed.run.id, '') != last
+                   for owed in stacks[root]):
                 self._begin(root, last, stacks[root])
 
     def _begin(self, root: str, last: str, found: list[debts.Debt]) -> None:
         traversal = marks.new_traversal()
-        self._tried.update((debt.run.id, traversal) for debt in found)
+        self._tried.update((owed.run.id, traversal) for owed in found)
         self._start_at[root] = time.monotonic() + _SECONDS_TO_RETRY
         self._starting[root] = self._pool.submit(self._try, root, last,
                                                  traversal, found)
@@ -97,9 +98,9 @@ class CatchUp:
     def _start(self, root: str, last: str, traversal: str,
                found: list[debts.Debt]) -> str | None:
         """Start a catch-up, or return why there can be none."""
-        for debt in found:
-            if debt.run.code == states.Code.WOULD_REPLACE:
-                return str(_('%s would be replaced') % debt.run.resource_name)
+        for owed in found:
+            if owed.run.code == states.Code.WOULD_REPLACE:
+                return str(_('%s would be replaced') % owed.run.resource_name)
         try:
             stack = parser.Stack.load(context.get_admin_context(), root,
                                       use_stored_context=True)
@@ -121,8 +122,8 @@ class CatchUp:
 
 
 def _servers(found: list[debts.Debt]) -> str:
-    names = {debt.run.server_id: debt.run.server_name or debt.run.server_id
-             for debt in found}
+    names = {owed.run.server_id: owed.run.server_name or owed.run.server_id
+             for owed in found}
     return left_behind.names(sorted(names.values()))
 
 

@@ -54,10 +54,10 @@ def objection(stack: 'parser.Stack') -> str | None:
         props = stored.properties(
             rsrc.properties_schema,  # type: ignore[attr-defined]
             rsrc.context)
-        why = _harm(rsrc, (stored, stored, props, props))
+        why = _repair_or_replacement(rsrc, (stored, stored, props, props))
         # Only a resource with a hook or a restriction is worth the queries.
-        if not why and (gate := _gate(rsrc)) and _due_in(rsrc):
-            why = gate
+        if not why and (rule := _hook_or_restriction(rsrc)) and _due_in(rsrc):
+            why = rule
         if why:
             return f'{path} {why}'
     return None
@@ -71,7 +71,8 @@ def _walk(stack: 'parser.Stack', prefix: str = ''
             yield from _walk(nested, f'{prefix}{name}/')
 
 
-def _harm(rsrc: 'resource.Resource', change: Change) -> str | None:
+def _repair_or_replacement(rsrc: 'resource.Resource',
+                           change: Change) -> str | None:
     if rsrc.status == rsrc.FAILED:
         return str(_('is %s_FAILED, and would be repaired') % rsrc.action)
     try:
@@ -81,7 +82,7 @@ def _harm(rsrc: 'resource.Resource', change: Change) -> str | None:
     return None
 
 
-def _gate(rsrc: 'resource.Resource') -> str | None:
+def _hook_or_restriction(rsrc: 'resource.Resource') -> str | None:
     """Find a sign that the user wants to be there when this is updated."""
     registry = rsrc.stack.env.registry
     for hook in environment.HOOK_PRE_UPDATE, environment.HOOK_POST_UPDATE:
@@ -95,13 +96,13 @@ def _gate(rsrc: 'resource.Resource') -> str | None:
 
 def _owed_in(rsrc: 'resource.Resource') -> list[debts.Debt]:
     if rsrc.has_nested():
-        return due.owed(rsrc.context,
-                        db_runs.with_nested(rsrc.context, rsrc.resource_id))
-    return due.owed(rsrc.context, [rsrc.stack.id], rsrc.name)
+        return due.deferred(
+            rsrc.context, db_runs.with_nested(rsrc.context, rsrc.resource_id))
+    return due.deferred(rsrc.context, [rsrc.stack.id], rsrc.name)
 
 
 def _due_in(rsrc: 'resource.Resource') -> list[debts.Debt]:
-    return due.among(rsrc.context, _owed_in(rsrc))
+    return due.ready(rsrc.context, _owed_in(rsrc))
 
 
 # While it runs
@@ -112,7 +113,8 @@ def passes_over(rsrc: 'resource.Resource', change: Change) -> bool:
         return False
     if not (_differs(*change) or _due_in(rsrc)):
         return True
-    if why := _harm(rsrc, change) or _gate(rsrc):
+    why = _repair_or_replacement(rsrc, change) or _hook_or_restriction(rsrc)
+    if why:
         _note_left(rsrc, why)
     return bool(why)
 
@@ -131,10 +133,10 @@ def staying_behind(rsrc: 'resource.Resource') -> set[str]:
     """Name the deployment, or a group's members, that must run nothing."""
     if not marks.is_catch_up(rsrc.stack):
         return set()
-    owed = _owed_in(rsrc)
-    return ({str(debt.run.resource_name) for debt in owed}
-            - {str(debt.run.resource_name)
-               for debt in due.among(rsrc.context, owed)})
+    found = _owed_in(rsrc)
+    return ({str(owed.run.resource_name) for owed in found}
+            - {str(owed.run.resource_name)
+               for owed in due.ready(rsrc.context, found)})
 
 
 def keeps(rsrc: 'resource.Resource') -> bool:

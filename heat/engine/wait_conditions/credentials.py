@@ -3,7 +3,8 @@
 """Finding out whether a handle can still be signalled."""
 
 import datetime
-from typing import Any
+from typing import TYPE_CHECKING
+from typing import TypeAlias
 from urllib import parse
 
 from oslo_log import log as logging
@@ -11,13 +12,18 @@ from oslo_utils import timeutils
 
 from heat.common.i18n import _
 
+if TYPE_CHECKING:
+    from heat.engine.resources import wait_condition
+
+_Handle: TypeAlias = 'wait_condition.BaseWaitConditionHandle'
+
 LOG = logging.getLogger(__name__)
 
 # The default of Keystone's [credential] auth_ttl, which it does not publish.
 _SIGNATURE_LIFE = datetime.timedelta(minutes=15)
 
 
-def with_expiry(message: str, handle: Any) -> str:
+def with_expiry(message: str, handle: _Handle) -> str:
     """Add to a timeout's message that the credential has expired, if so."""
     stored = handle.data()
     if stored.get('token') and _is_refused(handle, stored['token']):
@@ -30,7 +36,7 @@ def with_expiry(message: str, handle: Any) -> str:
     return message
 
 
-def _is_refused(handle: Any, token: str) -> bool:
+def _is_refused(handle: _Handle, token: str) -> bool:
     try:
         return not handle.keystone().is_token_valid(token)
     except Exception as error:

@@ -5,6 +5,9 @@
 from collections import abc
 import dataclasses
 from typing import Any
+from typing import cast
+from typing import TYPE_CHECKING
+from typing import TypeAlias
 
 from heat.common import exception
 from heat.common.i18n import _
@@ -16,11 +19,16 @@ from heat.engine.wait_conditions import roll_call
 from heat.engine.wait_conditions import waiting
 from heat.objects import stack as stack_objects
 
+if TYPE_CHECKING:
+    from heat.engine.resources.openstack.heat import wait_condition
+
+_Condition: TypeAlias = 'wait_condition.HeatWaitCondition'
+
 _MOST_LISTED = 5
 _LONGEST_TEXT = 255
 
 
-def validate(condition: Any) -> None:
+def validate(condition: _Condition) -> None:
     if not _is_set(condition, condition.MEMBERS):
         return
     if _is_set(condition, condition.COUNT):
@@ -36,19 +44,19 @@ def validate(condition: Any) -> None:
                                                   resource=condition)
 
 
-def _is_set(condition: Any, key: str) -> bool:
+def _is_set(condition: _Condition, key: str) -> bool:
     """Tell if the template gives a value, even one that is not known yet."""
     return (_refers_to_resource(condition, key)
             or function.resolve(condition.properties.data.get(key))
             is not None)
 
 
-def _refers_to_resource(condition: Any, key: str) -> bool:
+def _refers_to_resource(condition: _Condition, key: str) -> bool:
     return any(True for _resource in function.dependencies(
         condition.properties.data.get(key)))
 
 
-def start(condition: Any, handle: Any,
+def start(condition: _Condition, handle: ledger.Handle,
           earlier: object = None) -> 'Count | Members':
     """Begin a wait. `earlier` is the members before an update in place."""
     if _is_set(condition, condition.MEMBERS):
@@ -56,22 +64,24 @@ def start(condition: Any, handle: Any,
     return Count(condition, handle)
 
 
-def data(handle: Any, value: object) -> dict[str, Any]:
+def data(handle: ledger.Handle, value: object) -> dict[str, Any]:
     """Return what the members sent, by the ids that they sent it with."""
-    members = _dated(roll_call.parse(value), ledger.Census(handle))
+    members = _with_creation_times(roll_call.parse(value),
+                                   ledger.StackResources(handle))
     signals = roll_call.filed(ledger.read(handle), members)
     return {signal.name or member.id: signal.data for member in members
             if (signal := roll_call.sent_by(member, signals))}
 
 
-def _dated(members: list[roll_call.Member],
-           census: ledger.Census) -> list[roll_call.Member]:
-    return [dataclasses.replace(member, since=census.born(member.id))
+def _with_creation_times(members: list[roll_call.Member],
+                         resources: ledger.StackResources
+                         ) -> list[roll_call.Member]:
+    return [dataclasses.replace(member, since=resources.created_at(member.id))
             for member in members]
 
 
 class Count:
-    def __init__(self, condition: Any, handle: Any) -> None:
+    def __init__(self, condition: _Condition, handle: ledger.Handle) -> None:
         self._handle = handle
         self._total = condition.properties[condition.COUNT]
         self._percent = condition.properties[condition.MIN_SUCCESS_PERCENT]
@@ -100,14 +110,16 @@ class Count:
 
 
 class Members:
-    def __init__(self, condition: Any, handle: Any, earlier: object) -> None:
+    def __init__(self, condition: _Condition, handle: ledger.Handle,
+                 earlier: object) -> None:
         self._handle = handle
         self._stack = condition.stack
         self._traversal = self._stack.current_traversal
         self._percent = condition.properties[condition.MIN_SUCCESS_PERCENT]
-        self._census = ledger.Census(handle)
-        self._members = self._with_new_names_open(_dated(roll_call.parse(
-            condition.properties[condition.MEMBERS]), self._census), earlier)
+        self._resources = ledger.StackResources(handle)
+        members = roll_call.parse(condition.properties[condition.MEMBERS])
+        self._members = self._with_new_names_open(
+            _with_creation_times(members, self._resources), earlier)
         self._others = _other_conditions(condition, handle)
         # A count means every signal that the handle has ever had.
         self._may_forget = all(_is_set(other, other.MEMBERS)
@@ -118,9 +130,10 @@ class Members:
 
     def _with_new_names_open(self, members: list[roll_call.Member],
                              earlier: object) -> list[roll_call.Member]:
-        """Where a name had no holder, take any signal since this action began.
+        """Let a member with a new name use any signal since this action began.
 
-        It cannot be another's, however the engines' clocks differ.
+        No earlier member had that name, so the signal must be its own, even
+        if the engines' clocks make it look older than the member.
         """
         if earlier is None and self._stack.action != self._stack.CREATE:
             return members
@@ -148,7 +161,7 @@ class Members:
                             len(tally.succeeded), len(tally.failed))
 
     def _revised(self, signals: roll_call.Signals) -> roll_call.Signals:
-        exists = self._census.exists
+        exists = self._resources.exists
         if self._may_forget and not self._has_forgotten:
             signals = roll_call.without_deleted(signals, exists)
             if not self._others:
@@ -200,9 +213,9 @@ class Members:
             _('No signal from %s') % _listed(list(map(_named, tally.missing)))]
         if tally.failed:
             sentences.append(_('Failed: %s') % self._reasons(tally.failed))
-        if strangers := self._strangers():
+        if unknown_ids := self._unknown_ids():
             sentences.append(_('Ignored, as not from a member: %s')
-                             % _listed(strangers))
+                             % _listed(unknown_ids))
         return list(map(str, sentences))
 
     def _reasons(self, failed: list[roll_call.Member]) -> str:
@@ -210,7 +223,7 @@ class Members:
             f'{_named(member)}: {_short(self._signals[member.id].reason)}'
             for member in failed], '; ')
 
-    def _strangers(self) -> list[str]:
+    def _unknown_ids(self) -> list[str]:
         """List ids that may be a mistake, such as a host name."""
         if self._others:
             return []
@@ -227,8 +240,9 @@ def _standing(successes: int, total: int, percent: float) -> str:
                % {'got': successes, 'needed': quorum.needed(total, percent)})
 
 
-def _other_conditions(condition: Any, handle: Any) -> list[Any]:
-    return [other for other in condition.stack.values()
+def _other_conditions(condition: _Condition,
+                      handle: ledger.Handle) -> list[_Condition]:
+    return [cast(_Condition, other) for other in condition.stack.values()
             if isinstance(other, waiting.Waiting)
             and other.name != condition.name
             and handle.name in other.t.required_resource_names()]

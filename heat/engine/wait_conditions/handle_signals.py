@@ -3,7 +3,10 @@
 """Storing a wait handle's signal, and telling those who depend on it."""
 
 from typing import Any
+from typing import TYPE_CHECKING
+from typing import TypeAlias
 
+from heat.common import context
 from heat.common import exception
 from heat.common.i18n import _
 from heat.common import signal_body
@@ -13,6 +16,11 @@ from heat.engine import function
 from heat.engine import stack as parser
 from heat.engine import stk_defn
 from heat.engine.waiting import wake_ups
+
+if TYPE_CHECKING:
+    from heat.engine.resources import wait_condition
+
+_Handle: TypeAlias = 'wait_condition.BaseWaitConditionHandle'
 
 _REFRESH_ATTEMPTS = 5
 
@@ -31,7 +39,7 @@ def receive(engine: Any, handle: Any, reading: signal_body.Reading,
     handle._add_event('SIGNAL', handle.status,
                       storable.text(f'Signal: {summary}'))
 
-    if not _has_metadata(stack.t):
+    if not _has_metadata(stack):
         return
     if refresh_now:
         _keep_metadata_fresh(cnxt, stack.id, handle.id)
@@ -40,7 +48,7 @@ def receive(engine: Any, handle: Any, reading: signal_body.Reading,
                                       stack.id, handle.id)
 
 
-def _store(handle: Any, reading: signal_body.Reading) -> str:
+def _store(handle: _Handle, reading: signal_body.Reading) -> str:
     details = signal_body.details(reading)
     handle._signal_check_action()
     try:
@@ -53,13 +61,15 @@ def _store(handle: Any, reading: signal_body.Reading) -> str:
     return summary
 
 
-def _has_metadata(template: Any) -> bool:
+def _has_metadata(stack: parser.Stack) -> bool:
+    template = stack.t
     resources = template.t.get(template.RESOURCES) or {}
     return any(snippet.get(template.RES_METADATA)
                for snippet in resources.values())
 
 
-def _keep_metadata_fresh(cnxt: Any, stack_id: str, handle_id: int) -> None:
+def _keep_metadata_fresh(cnxt: context.RequestContext, stack_id: str,
+                         handle_id: int) -> None:
     # A slow refresh could overwrite that of a later signal, so check after.
     signals = resource_metadata.get(cnxt, handle_id)
     for _attempt in range(_REFRESH_ATTEMPTS):
@@ -69,7 +79,8 @@ def _keep_metadata_fresh(cnxt: Any, stack_id: str, handle_id: int) -> None:
             return
 
 
-def _refresh_metadata(cnxt: Any, stack_id: str, handle_id: int) -> None:
+def _refresh_metadata(cnxt: context.RequestContext, stack_id: str,
+                      handle_id: int) -> None:
     """Resolve metadata again, since it may show a condition's data."""
     # The sender may not be allowed to read what the metadata refers to.
     stack = parser.Stack.load(cnxt, stack_id, use_stored_context=True)

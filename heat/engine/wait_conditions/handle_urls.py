@@ -4,7 +4,8 @@
 
 import json
 import shlex
-from typing import Any
+from typing import TYPE_CHECKING
+from typing import TypeAlias
 
 from heat.common import capability
 from heat.common import context
@@ -14,17 +15,23 @@ from heat.engine.guests import generations
 from heat.engine.wait_conditions import handle_signals
 from heat.rpc import namespaces
 
+if TYPE_CHECKING:
+    from heat.engine.resources.openstack.heat import wait_condition_handle
+    from heat.engine import service
+
+_Handle: TypeAlias = 'wait_condition_handle.HeatWaitConditionHandle'
+
 KIND = 'handle_signals'
 
 
-def issue(handle: Any) -> None:
+def issue(handle: _Handle) -> None:
     url = capability.issue(capability.api_url(handle.context), KIND,
-                           handle.uuid)
+                           str(handle.uuid))
     handle.data_set('endpoint', url, redact=True)
     handle.resource_id_set(handle.uuid)
 
 
-def attribute(handle: Any, name: str) -> str | None:
+def attribute(handle: _Handle, name: str) -> str | None:
     url = handle.data().get('endpoint')
     if url is None:
         return None
@@ -44,12 +51,12 @@ def _curl_cli(url: str, insecure: bool) -> str:
 class Endpoint:
     target = namespaces.target(KIND)
 
-    def __init__(self, engine: Any) -> None:
+    def __init__(self, engine: 'service.EngineService') -> None:
         self._engine = engine
 
     @context.request_context
-    def signal(self, cnxt: Any, entity_id: str, proof: capability.Proof,
-               reading: signal_body.Reading) -> None:
+    def signal(self, cnxt: context.RequestContext, entity_id: str,
+               proof: capability.Proof, reading: signal_body.Reading) -> None:
         cnxt.is_admin = True  # to find the row; the proof is the authority
         row, url = (db_resources.with_url(cnxt, entity_id, 'endpoint')
                     or (None, None))

@@ -10,12 +10,21 @@ from collections import abc
 import datetime
 import json
 from typing import Any
+from typing import TYPE_CHECKING
+from typing import TypeAlias
 
 from oslo_utils import timeutils
 
 from heat.db.deployments import resources as db_resources
 from heat.db import resource_metadata
 from heat.engine.wait_conditions import roll_call
+
+if TYPE_CHECKING:
+    from heat.engine.resources.aws.cfn import wait_condition_handle as aws
+    from heat.engine.resources.openstack.heat import wait_condition_handle
+
+Handle: TypeAlias = ('wait_condition_handle.HeatWaitConditionHandle'
+                     ' | aws.WaitConditionHandle')
 
 Metadata = dict[str, Any]
 
@@ -31,7 +40,7 @@ def seconds(time: datetime.datetime) -> float:
     return time.replace(tzinfo=datetime.timezone.utc).timestamp()
 
 
-def receipt(handle: Any, details: Any) -> Metadata:
+def receipt(handle: Handle, details: Metadata | None) -> Metadata:
     """Make the addition to a signal that has just arrived."""
     return _receipt(at=seconds(timeutils.utcnow()),
                     anonymous=(details or {}).get(handle.UNIQUE_ID) is None)
@@ -49,13 +58,13 @@ def without_receipts(metadata: Metadata | None) -> Metadata | None:
         for key, entry in metadata.items()}
 
 
-def read(handle: Any) -> roll_call.Signals:
+def read(handle: Handle) -> roll_call.Signals:
     return _decode(handle,
                    resource_metadata.get(handle.context, handle.id) or {})
 
 
-def revise(handle: Any, change: abc.Callable[[roll_call.Signals],
-                                             roll_call.Signals]) -> None:
+def revise(handle: Handle, change: abc.Callable[[roll_call.Signals],
+                                                roll_call.Signals]) -> None:
     """Change the signals, while no other can arrive."""
     def merge(_unused: None, metadata: Metadata) -> Metadata:
         return _encode(handle, change(_decode(handle, metadata)))
@@ -64,7 +73,7 @@ def revise(handle: Any, change: abc.Callable[[roll_call.Signals],
         lambda: handle.metadata_set(None, merge_metadata=merge))
 
 
-def _decode(handle: Any, metadata: Metadata) -> roll_call.Signals:
+def _decode(handle: Handle, metadata: Metadata) -> roll_call.Signals:
     return {key: roll_call.Signal(
         entry[handle.STATUS] == handle.STATUS_SUCCESS,
         entry[handle.REASON], entry[handle.DATA],
@@ -72,7 +81,7 @@ def _decode(handle: Any, metadata: Metadata) -> roll_call.Signals:
            if name in _FIELDS}) for key, entry in metadata.items()}
 
 
-def _encode(handle: Any, signals: roll_call.Signals) -> Metadata:
+def _encode(handle: Handle, signals: roll_call.Signals) -> Metadata:
     return {key: {
         handle.STATUS: (handle.STATUS_SUCCESS if signal.succeeded
                         else handle.STATUS_FAILURE),
@@ -81,36 +90,36 @@ def _encode(handle: Any, signals: roll_call.Signals) -> Metadata:
     } for key, signal in signals.items()}
 
 
-class Census:
+class StackResources:
     """The resources in the handle's tree of stacks, by their references."""
 
-    def __init__(self, handle: Any) -> None:
-        self._births = db_resources.births(
+    def __init__(self, handle: Handle) -> None:
+        self._created = db_resources.births(
             handle.context,
             handle.root_stack_id or handle.stack.root_stack_id())
 
-    def born(self, reference: str) -> float:
+    def created_at(self, reference: str) -> float:
         """Return when that resource was made, or 0 if there is none."""
         if reference.startswith('arn:openstack:heat:'):
             reference = reference.rpartition('/')[2]
-        birth = self._births.get(reference)
-        return seconds(birth) if birth else 0
+        created = self._created.get(reference)
+        return seconds(created) if created else 0
 
     def exists(self, reference: str) -> bool:
-        return bool(self.born(reference))
+        return bool(self.created_at(reference))
 
 
-def set_followed(handle: Any, followed: bool) -> None:
+def set_followed(handle: Handle, followed: bool) -> None:
     if followed and _FOLLOWED not in handle.data():
         handle.data_set(_FOLLOWED, json.dumps({'version': 1}))
     elif not followed and _FOLLOWED in handle.data():
         handle.data_delete(_FOLLOWED)
 
 
-def tidied(handle: Any, metadata: Metadata) -> Metadata:
+def tidied(handle: Handle, metadata: Metadata) -> Metadata:
     """Forget deleted members between updates, for a group that scales."""
     if (handle.stack.status == handle.stack.IN_PROGRESS
             or _FOLLOWED not in handle.data()):
         return metadata
     return _encode(handle, roll_call.without_deleted(
-        _decode(handle, metadata), Census(handle).exists))
+        _decode(handle, metadata), StackResources(handle).exists))

@@ -8,7 +8,6 @@ filed under that member's id, and the name's next holder starts with nothing.
 
 from collections import abc
 import dataclasses
-from typing import Any
 
 from heat.common.i18n import _
 
@@ -24,8 +23,8 @@ class Member:
 @dataclasses.dataclass(frozen=True)
 class Signal:
     succeeded: bool
-    reason: Any = None
-    data: Any = None
+    reason: object = None
+    data: object = None
     # When it arrived, if that was recorded.
     at: float | None = None
     # Its key is a number that Heat chose, and is nobody's name.

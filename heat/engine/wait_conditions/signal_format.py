@@ -6,8 +6,17 @@ from collections import abc
 import itertools
 import json
 from typing import Any
+from typing import TYPE_CHECKING
+from typing import TypeAlias
 
 from heat.common.i18n import _
+
+if TYPE_CHECKING:
+    from heat.engine.resources.aws.cfn import wait_condition_handle as aws
+    from heat.engine.resources.openstack.heat import wait_condition_handle
+
+_Handle: TypeAlias = ('wait_condition_handle.HeatWaitConditionHandle'
+                      ' | aws.WaitConditionHandle')
 
 
 def as_map(details: object) -> dict[str, Any]:
@@ -16,7 +25,7 @@ def as_map(details: object) -> dict[str, Any]:
     return dict(details)
 
 
-def checked(details: object, handle: Any) -> dict[str, Any]:
+def checked(details: object, handle: _Handle) -> dict[str, Any]:
     """Return the signal as that kind of handle stores it."""
     signal = as_map(details)
     keys = handle.METADATA_KEYS

@@ -3,18 +3,18 @@
 """A wait condition that sleeps until its handle is signalled."""
 
 import datetime
-from typing import Any
 
 from oslo_utils import timeutils
 
 from heat.engine.recovery import downtime
+from heat.engine import resource
 from heat.engine.waiting import takeover
 
 # Nothing announces a signal on these: the condition's check fetches it.
 POLLED = ('TEMP_URL_SIGNAL', 'ZAQAR_SIGNAL', 'NO_SIGNAL')
 
 
-def transport_of(handle: Any) -> str | None:
+def transport_of(handle: resource.Resource) -> str | None:
     transport: str | None = handle.properties.get('signal_transport')
     return transport
 
@@ -30,8 +30,8 @@ class Waiting(takeover.Yielding):
         """Tell if servers are still owed time, because Heat was down."""
         return downtime.excuses(self.context, started_at)
 
-    def _may_have_news(self, handle: Any, started_at: datetime.datetime,
-                       timeout: float) -> bool:
+    def _may_have_news(self, handle: resource.Resource,
+                       started_at: datetime.datetime, timeout: float) -> bool:
         if self._watch:
             self._watch.follow((self.stack.id, handle.name))
         if self._worth_checking() or transport_of(handle) in POLLED:

@@ -32,6 +32,7 @@ def _identifier(length: int) -> Rule:
             _('an ID of at most %d characters') % length)
 
 
+ID, LONG_ID = _identifier(36), _identifier(255)
 WHOLE_NUMBER: Rule = ({'type': 'string', 'pattern': r'^[0-9]{1,9}\Z'},
                       _('a whole number'))
 _MAP: Rule = {'type': 'object'}, _('a map')
@@ -41,8 +42,8 @@ _WORD: Rule = ({'type': ['string', 'number', 'boolean'],
 ACTION = _ACTION, _ACTION_TEXT = one_of(_ACTIONS)
 
 RULES: dict[str, Rule] = {
-    'config_id': _identifier(255),
-    'server_id': _identifier(36),
+    'config_id': LONG_ID,
+    'server_id': ID,
     'stack_user_project_id': _identifier(64),
     'output_values': _MAP,
     'status': _WORD,

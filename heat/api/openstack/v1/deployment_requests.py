@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Requests that list part of the deployments, or start or limit a run."""
+"""Reading the requests that ask for a page of a list, or for a run."""
 
+from collections import abc
 from typing import Any
 
 from heat.api.openstack.v1 import deployment_fields
@@ -12,9 +13,10 @@ from heat.rpc import deployments as rpc
 
 Json = dict[str, Any]
 
+_LONGEST_PAGE = 1000
 _PAGE_RULES = {'status': deployment_fields.RULES['status'],
                'limit': deployment_fields.WHOLE_NUMBER,
-               'marker': deployment_fields.RULES['server_id']}
+               'marker': deployment_fields.ID}
 
 _TIMEOUTS = ('timeout', 'delivery_timeout', 'heartbeat_timeout')
 _LIMITS = (*_TIMEOUTS, 'fail_if_lost')
@@ -29,6 +31,18 @@ RUN_RULES = {
 # Heat sets the status, its reason and the outputs of a run.
 _RUN_FIELDS = ('config_id', 'server_id', 'stack_user_project_id', 'action',
                'input_values', 'signal_transport')
+
+
+def filters(req: wsgi.Request,
+            rules: abc.Mapping[str, deployment_fields.Rule]) -> Json:
+    """Check a list's parameters, and return those that are not empty."""
+    deployment_fields.check(req.params, rules)
+    return {name: req.params[name] for name in rules if req.params.get(name)}
+
+
+def pop_limit(given: Json) -> int:
+    """Take the size of a page out of the filters."""
+    return min(int(given.pop('limit', _LONGEST_PAGE)), _LONGEST_PAGE)
 
 
 def asks_for_page(req: wsgi.Request) -> bool:

@@ -18,8 +18,7 @@ from heat.rpc import rollouts as rpc
 
 Json = dict[str, Any]
 
-_MOST_SERVERS, _PAGE = 10000, 1000
-_ID, _LONG_ID = fields.RULES['server_id'], fields.RULES['config_id']
+_MOST_SERVERS = 10000
 _FLAG: fields.Rule = {'type': 'boolean'}, _('true or false')
 # Each count or percentage, with the least that it may be.
 _AMOUNTS = {'canary': 0, 'max_parallel': 1, 'max_errors': 0}
@@ -30,10 +29,10 @@ _RETRY_RULES = {
     'skip_silent': _FLAG,
     'comment': ({'type': 'string', 'maxLength': 255},
                 _('text of at most 255 characters')),
-    'request_key': _LONG_ID,
+    'request_key': fields.LONG_ID,
 }
 _CREATE_RULES = {
-    'config_id': _LONG_ID,
+    'config_id': fields.LONG_ID,
     'servers': ({'type': 'array', 'minItems': 1, 'maxItems': _MOST_SERVERS,
                  'items': {'type': 'string', 'pattern': r'^[ -~]{1,36}\Z'}},
                 _('a list of 1 to %d server IDs') % _MOST_SERVERS),
@@ -44,7 +43,7 @@ _CREATE_RULES = {
     'allow_unknown': _FLAG,
     **_RETRY_RULES,
 }
-_FILTERS = {'status': fields.one_of(standing.STATUSES), 'marker': _ID,
+_FILTERS = {'status': fields.one_of(standing.STATUSES), 'marker': fields.ID,
             'limit': fields.WHOLE_NUMBER}
 
 
@@ -54,10 +53,8 @@ class SoftwareRolloutController:
     @util.registered_policy_enforce
     def index(self, req: wsgi.Request) -> Json:
         """List rollouts, newest first."""
-        fields.check(req.params, _FILTERS)
-        given = {name: req.params[name] for name in _FILTERS
-                 if req.params.get(name)}
-        limit = min(int(given.pop('limit', _PAGE)), _PAGE)
+        given = deployment_requests.filters(req, _FILTERS)
+        limit = deployment_requests.pop_limit(given)
         return {'software_rollouts': rpc.index(req.context, limit, **given)}
 
     @util.registered_policy_enforce
@@ -84,7 +81,7 @@ class SoftwareRolloutController:
 
 
 def _id(rollout_id: str) -> str:
-    fields.check({'rollout_id': rollout_id}, {'rollout_id': _LONG_ID})
+    fields.check({'rollout_id': rollout_id}, {'rollout_id': fields.LONG_ID})
     return rollout_id
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from oslo_utils import timeutils
 
 from heat.api.openstack.v1 import deployment_fields
+from heat.api.openstack.v1 import deployment_requests
 from heat.api.openstack.v1 import util
 from heat.common import exception
 from heat.common.i18n import _
@@ -15,8 +16,7 @@ from heat.common import wsgi
 from heat.engine.deployments import states
 from heat.rpc import deployments as rpc
 
-_MOST = 1000
-_ID = deployment_fields.RULES['server_id']
+_ID = deployment_fields.ID
 _FILTERS = {
     'server_id': _ID, 'deployment_id': _ID, 'stack_id': _ID, 'marker': _ID,
     'rollout_id': _ID,
@@ -31,20 +31,18 @@ class SoftwareRunController:
     @util.registered_policy_enforce
     def index(self, req: wsgi.Request) -> dict[str, Any]:
         """List runs, newest first."""
-        deployment_fields.check(req.params, _FILTERS)
-        given = {name: req.params[name] for name in _FILTERS
-                 if req.params.get(name)}
+        given = deployment_requests.filters(req, _FILTERS)
         given.update({name: _in_utc(name, req.params[name])
                       for name in ('since', 'ended_since')
                       if req.params.get(name)})
-        limit = min(int(given.pop('limit', _MOST)), _MOST)
+        limit = deployment_requests.pop_limit(given)
         return {'software_runs': rpc.list_runs(req.context, limit, **given)}
 
     @util.registered_policy_enforce
     def show(self, req: wsgi.Request, run_id: str) -> dict[str, Any]:
         """Show a run, with its outputs and its transitions."""
-        deployment_fields.check({'run_id': run_id}, {'run_id': (
-            deployment_fields.RULES['config_id'])})
+        deployment_fields.check({'run_id': run_id},
+                                {'run_id': deployment_fields.LONG_ID})
         return {'software_run': rpc.show_run(req.context, run_id)}
 
 

@@ -9,6 +9,7 @@ import jsonschema
 from webob import exc
 
 from heat.api.openstack.v1 import deployment_fields
+from heat.api.openstack.v1 import deployment_requests
 from heat.api.openstack.v1 import util
 from heat.common import exception
 from heat.common.i18n import _
@@ -33,8 +34,7 @@ ROUTES = [
         ('hold', 'PUT', '/{server_id}/hold'),
         ('release', 'DELETE', '/{server_id}/hold'))]
 
-_MOST = 1000
-_ID = deployment_fields.RULES['server_id']
+_ID = deployment_fields.ID
 # MySQL's usual character set ends at U+FFFF.
 _NAME: deployment_fields.Rule = (
     {'type': 'string',
@@ -98,7 +98,7 @@ class SoftwareServerController:
         filters = _checked({**req.GET, 'tag': req.GET.getall('tag')}, _FILTERS)
         for flag in {'held', 'behind'}.intersection(filters):
             filters[flag] = filters[flag].lower() == 'true'
-        limit = min(int(filters.pop('limit', _MOST)), _MOST)
+        limit = deployment_requests.pop_limit(filters)
         filters['tags'] = filters.pop('tag')
         return {'software_servers': rpc.index(req.context, limit, **filters)}
 

@@ -22,6 +22,8 @@ _POSTGRESQL = os.environ.get('HEAT_TEST_POSTGRESQL',
                              'postgresql+psycopg2://postgres@127.0.0.1')
 _RABBIT = os.environ.get('HEAT_TEST_RABBIT', 'rabbit://guest:guest@127.0.0.1')
 
+Database = abc.Callable[[], contextlib.AbstractContextManager[str]]
+
 
 def _sql(server: str, statement: str) -> list[str]:
     engine = sqlalchemy.create_engine(server, poolclass=sqlalchemy.NullPool,
@@ -66,11 +68,8 @@ def _rabbitmqctl(*arguments: str) -> None:
 
 
 @contextlib.contextmanager
-def provisioned(
-    engines: int = 2,
-    database: abc.Callable[
-        [], contextlib.AbstractContextManager[str]] = mariadb
-) -> abc.Iterator[settings.Options]:
+def provisioned(engines: int = 2, database: Database = mariadb
+                ) -> abc.Iterator[settings.Options]:
     name = _new_name()
     with contextlib.ExitStack() as cleanup:
         url = cleanup.enter_context(database())

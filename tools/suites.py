@@ -29,13 +29,14 @@ TREE = tree.folder(ROOT)
 _WAITING_WORKERS = 6
 # With no slow check to fall back on, a lost wake-up fails its test.
 NO_SLOW_CHECK = {'wait_check_interval': 10**6}
+_CALM: settings.Sections = {'DEFAULT': NO_SLOW_CHECK}
 # Tests poll all the time. Those that are about a transport name it.
 _FUNCTIONAL: settings.Sections = {'DEFAULT': {
     'default_software_config_transport': 'POLL_URL', **NO_SLOW_CHECK}}
 # The functional tests whose path differs on the legacy engine.
 _BY_ENGINE = ('(test_holds|test_retries|test_random_walk|test_timeouts|'
-              'test_wait|test_poll_url|RightRunTest|ReplacedServerTest|'
-              'ApiHoldTest|OfStackTest|test_budgets|'
+              'test_wait_members|test_poll_url|RightRunTest|'
+              'ReplacedServerTest|ApiHoldTest|OfStackTest|test_budgets|'
               'NoServerTest|DeletedServerTest|InAStackTest)')
 _STORES_BY_ENGINE = ('test_(first_run|retry|hold_and_release|a_late_signal|'
                      'members)')
@@ -43,6 +44,25 @@ _STORES_BY_ENGINE = ('test_(first_run|retry|hold_and_release|a_late_signal|'
 _ON_POSTGRESQL = ('(test_stored_text|test_reasons|test_listing|test_two_runs|'
                   'test_a_canary_then|test_a_failed_canary_and|'
                   'test_diagnosis|test_regrow|test_a_release_runs_once)')
+
+_Starting = contextlib.AbstractContextManager[sandbox_cloud.Cloud]
+
+
+@dataclasses.dataclass
+class Tests:
+    """A folder's tests, or those whose names hold `only`."""
+
+    label: str
+    path: str
+    workers: int = 0
+    only: str = ''
+    top: pathlib.Path = ROOT
+    # Environment variables, for those that the user has not set.
+    defaults: dict[str, str] = dataclasses.field(default_factory=dict)
+
+    @property
+    def env(self) -> dict[str, Any]:
+        return {**self.defaults, **os.environ, 'PYTHON': sys.executable}
 
 
 class Runner:
@@ -62,26 +82,32 @@ class Runner:
         if result.returncode:
             self.failed.append(label)
 
-    def stestr(self, label: str, top: pathlib.Path, path: str,
-               workers: int = 0, only: str = '', **env: object) -> None:
-        """Run a folder's tests, or those whose names hold `only`."""
-        wanted = [f'(?=.*{only}).*({pattern})'
-                  for pattern in self.filters or ['']]
-        if self.filters and not self._matches(top, path, wanted, env):
+    def tests(self, *batches: Tests, cloud: _Starting | None = None) -> None:
+        """Run each batch in turn. The cloud starts only if one is wanted."""
+        if not (wanted := list(filter(self._has_any, batches))):
             return
-        self.command(label, '-m', 'stestr', '--test-path', path, 'run',
-                     '--suppress-attachments', '--concurrency', workers,
-                     *([] if self.filters else ['--abbreviate']), *wanted,
-                     cwd=top, PYTHON=sys.executable, **env)
+        with cloud or contextlib.nullcontext() as started:
+            for batch in wanted:
+                self.command(
+                    batch.label, '-m', 'stestr', '--test-path', batch.path,
+                    'run', '--suppress-attachments',
+                    '--concurrency', batch.workers,
+                    *([] if self.filters else ['--abbreviate']),
+                    *self._patterns(batch), cwd=batch.top,
+                    **batch.env | (variables(started) if started else {}))
 
-    def _matches(self, top: pathlib.Path, path: str, wanted: list[str],
-                 env: dict[str, object]) -> bool:
+    def _patterns(self, batch: Tests) -> list[str]:
+        return [f'(?=.*{batch.only}).*({pattern})'
+                for pattern in self.filters or ['']]
+
+    def _has_any(self, batch: Tests) -> bool:
         """Tell if there is anything to run; stestr fails if there is not."""
+        if not self.filters:
+            return True
         listed = subprocess.run(
-            [sys.executable, '-m', 'stestr', '--test-path', path, 'list',
-             *wanted], cwd=top, capture_output=True,
-            env={**os.environ, 'PYTHON': sys.executable,
-                 **{k: str(v) for k, v in env.items()}})
+            [sys.executable, '-m', 'stestr', '--test-path', batch.path, 'list',
+             *self._patterns(batch)], cwd=batch.top, capture_output=True,
+            env=batch.env)
         return bool(listed.stdout.strip() or listed.returncode)
 
 
@@ -110,6 +136,31 @@ def running(name: str, options: settings.Options,
         cloud.down()
 
 
+@contextlib.contextmanager
+def _on_services(name: str, heat_conf: settings.Sections,
+                 database: services.Database = services.mariadb,
+                 **choices: Any) -> abc.Iterator[sandbox_cloud.Cloud]:
+    with services.provisioned(database=database) as options, running(
+            name, dataclasses.replace(options, **choices), heat_conf) as cloud:
+        yield cloud
+
+
+@contextlib.contextmanager
+def _behind_apache() -> abc.Iterator[sandbox_cloud.Cloud]:
+    # As in devstack. It gives Heat's own logs every chance to show a token.
+    verbose = {'DEFAULT': {'debug': True, **NO_SLOW_CHECK}}
+    with _on_services('web', verbose, engines=1) as cloud:
+        with web_server.serving(cloud):
+            yield cloud
+
+
+def _functional_tests(name: str, workers: int, only: str = '',
+                      **defaults: str) -> Tests:
+    return Tests(f'{name}: functional tests',
+                 'heat_integrationtests/functional/deployments', workers, only,
+                 TREE, defaults)
+
+
 def _lint(run: Runner) -> None:
     patchset = tree.PatchSet(ROOT)
     edited = {path for patch in patchset.patches for path in patch.diffs}
@@ -133,12 +184,12 @@ def _lint(run: Runner) -> None:
 
 
 def _unit(run: Runner) -> None:
-    run.stestr("Heat's unit tests and ours", TREE, 'heat/tests')
-    run.stestr("the client's unit tests", ROOT / 'client', 'tests')
+    run.tests(Tests("Heat's unit tests and ours", 'heat/tests', top=TREE),
+              Tests("the client's unit tests", 'tests', top=ROOT / 'client'))
 
 
 def _tools(run: Runner) -> None:
-    run.stestr('tools, packaging and sandbox', ROOT, 'tests/tools')
+    run.tests(Tests('tools, packaging and sandbox', 'tests/tools'))
 
 
 def _docs(run: Runner) -> None:
@@ -150,90 +201,70 @@ def _docs(run: Runner) -> None:
 
 
 def _embedded(run: Runner) -> None:
-    with running('embedded', settings.Options(),
-                 {'DEFAULT': NO_SLOW_CHECK}) as cloud:
-        run.stestr('embedded: real agents', ROOT, 'tests/agents',
-                   _WAITING_WORKERS // 2, **variables(cloud))
+    run.tests(
+        Tests('embedded: real agents', 'tests/agents', _WAITING_WORKERS // 2),
         # These restart the cloud's services, so they run one at a time.
-        run.stestr('embedded: faults', ROOT, 'tests/faults', 1,
-                   **variables(cloud))
+        Tests('embedded: faults', 'tests/faults', 1),
+        cloud=running('embedded', settings.Options(), _CALM))
 
 
 def _functional(run: Runner) -> None:
-    for name, legacy in (('convergence', False), ('legacy', True)):
-        with services.provisioned() as options, running(
-                name, dataclasses.replace(options, legacy=legacy),
-                _FUNCTIONAL) as cloud:
-            run.stestr(f'{name}: functional tests', TREE,
-                       'heat_integrationtests/functional/deployments',
-                       _WAITING_WORKERS, only=_BY_ENGINE if legacy else '',
-                       **variables(cloud))
-            if legacy:
-                run.stestr('legacy: real agents', ROOT, 'tests/agents',
-                           _WAITING_WORKERS // 2,
-                           only='(test_updates|ClusterTest)',
-                           **variables(cloud))
+    run.tests(_functional_tests('convergence', _WAITING_WORKERS),
+              cloud=_on_services('convergence', _FUNCTIONAL))
+    run.tests(_functional_tests('legacy', _WAITING_WORKERS, _BY_ENGINE,
+                                HEAT_WALKS='2'),
+              Tests('legacy: real agents', 'tests/agents',
+                    _WAITING_WORKERS // 2, '(test_updates|ClusterTest)'),
+              cloud=_on_services('legacy', _FUNCTIONAL, legacy=True))
+
+
+def _outages(run: Runner) -> None:
+    impatient = {'DEFAULT': {'rpc_response_timeout': 10}}
+    run.tests(Tests('outages', 'tests/outages', 1),
+              cloud=_on_services('outages', impatient))
 
 
 def _services(run: Runner) -> None:
     _functional(run)
-    impatient = {'DEFAULT': {'rpc_response_timeout': 10}}
-    with services.provisioned() as options, running('outages', options,
-                                                    impatient) as cloud:
-        run.stestr('outages', ROOT, 'tests/outages', 1, **variables(cloud))
+    _outages(run)
 
 
 def _postgresql(run: Runner) -> None:
-    with services.provisioned(database=services.postgresql) as options:
-        with running('postgresql', options, _FUNCTIONAL) as cloud:
-            run.stestr('postgresql: functional tests', TREE,
-                       'heat_integrationtests/functional/deployments',
-                       _WAITING_WORKERS // 2, only=_ON_POSTGRESQL,
-                       **variables(cloud))
+    run.tests(
+        _functional_tests('postgresql', _WAITING_WORKERS // 2, _ON_POSTGRESQL),
+        cloud=_on_services('postgresql', _FUNCTIONAL, services.postgresql))
 
 
 def _web(run: Runner) -> None:
-    # As in devstack. It gives Heat's own logs every chance to show a token.
-    verbose = {'DEFAULT': {'debug': True, **NO_SLOW_CHECK}}
-    with services.provisioned(engines=1) as options:
-        with running('web', options, verbose) as cloud:
-            with web_server.serving(cloud):
-                run.stestr('uWSGI behind Apache', ROOT, 'tests/web',
-                           _WAITING_WORKERS // 3, **variables(cloud))
+    run.tests(Tests('uWSGI behind Apache', 'tests/web', _WAITING_WORKERS // 3),
+              cloud=_behind_apache())
 
 
 def _stores(run: Runner) -> None:
-    calm = {'DEFAULT': NO_SLOW_CHECK}
-    with services.provisioned() as options:
-        options = dataclasses.replace(options, swift=True, zaqar=True)
-        with running('stores', options, calm) as cloud:
-            run.stestr('Swift and Zaqar', ROOT, 'tests/stores',
-                       _WAITING_WORKERS, only='test_(agents|signals|handles)',
-                       **variables(cloud))
-            run.stestr('Swift and Zaqar: outages', ROOT, 'tests/stores', 1,
-                       only='test_outages', **variables(cloud))
+    run.tests(
+        Tests('Swift and Zaqar', 'tests/stores', _WAITING_WORKERS,
+              'test_(agents|signals|handles)'),
+        Tests('Swift and Zaqar: outages', 'tests/stores', 1, 'test_outages'),
+        cloud=_on_services('stores', _CALM, swift=True, zaqar=True))
     options = settings.Options(legacy=True, swift=True, zaqar=True)
-    with running('stores-legacy', options, calm) as cloud:
-        run.stestr('legacy: Swift and Zaqar', ROOT, 'tests/stores',
-                   _WAITING_WORKERS, only=_STORES_BY_ENGINE,
-                   **variables(cloud))
+    run.tests(Tests('legacy: Swift and Zaqar', 'tests/stores',
+                    _WAITING_WORKERS, _STORES_BY_ENGINE),
+              cloud=running('stores-legacy', options, _CALM))
 
 
 def _nova(run: Runner) -> None:
     for name, legacy in (('nova-convergence', False), ('nova-legacy', True)):
-        with services.provisioned() as options:
-            # The last microversion at which AWS::EC2::Instance can boot.
-            options = dataclasses.replace(options, legacy=legacy, nova=True,
-                                          nova_microversion='2.36')
-            with running(name, options, {'DEFAULT': NO_SLOW_CHECK}) as cloud:
-                run.stestr(name, ROOT, 'tests/nova', _WAITING_WORKERS // 2,
-                           **variables(cloud))
+        # The last microversion at which AWS::EC2::Instance can boot.
+        cloud = _on_services(name, _CALM, legacy=legacy, nova=True,
+                             nova_microversion='2.36')
+        run.tests(Tests(name, 'tests/nova', _WAITING_WORKERS // 2),
+                  cloud=cloud)
 
 
 _SUITES = {'lint': _lint, 'unit': _unit, 'tools': _tools, 'docs': _docs,
-           'embedded': _embedded, 'services': _services, 'nova': _nova,
-           'postgres': _postgresql, 'functional': _functional,
-           'web': _web, 'stores': _stores}
+           'embedded': _embedded, 'functional': _functional,
+           'outages': _outages, 'services': _services, 'nova': _nova,
+           'postgres': _postgresql, 'web': _web, 'stores': _stores}
 
 
 def main() -> None:

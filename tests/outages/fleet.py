@@ -9,6 +9,8 @@ from heat_integrationtests.functional.deployments import stacks
 
 MEMBERS = 'abc'
 SERVERS = (*MEMBERS, 'plain', 'inner')
+# Longer than any fault keeps a living server from its run.
+DELIVERY_TIMEOUT = 30
 
 
 def servers():
@@ -38,3 +40,16 @@ def request(hosts, version):
                'update_policy': {'batch_create': one, 'rolling_update': one},
                'properties': _run(str(version), servers={
                    name: hosts[name].id for name in MEMBERS})})}
+
+
+def request_with_budgets(hosts, version):
+    """A group, two deep, that bears one failure and one dead server."""
+    return stacks.two_deep(config=stacks.config(), group={
+        'type': 'OS::Heat::SoftwareDeploymentGroup',
+        'update_policy': {'rolling_update': {'first': ['c'],
+                                             'batch_sizes': [1]}},
+        'properties': _run(
+            str(version), max_failures=1, max_unreachable=1,
+            servers={name: hosts[name].id for name in (*MEMBERS, 'plain')},
+            on_unreachable='defer', delivery_timeout=DELIVERY_TIMEOUT,
+            catch_up='automatic')})

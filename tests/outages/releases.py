@@ -25,8 +25,10 @@ class ReleasesTest(base.FaultTest):
         self.endings = {}
         self.kill(*self.heat_processes())
         path = self.cloud.folder / 'heat.conf.d/test.conf'
-        configs.write_ini(path, {'database': {
-            'connection': self.enterContext(services.mariadb())}})
+        configs.write_ini(path, {
+            'database': {'connection': self.enterContext(services.mariadb())},
+            # Or each change of release would put off the runs' deadlines.
+            'recovery': {'time_to_report': 0}})
         self.addCleanup(path.unlink)
         for name in (API, ENGINE):
             self.addCleanup(self.cloud.process(name).stop)

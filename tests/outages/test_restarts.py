@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 
 from concurrent import futures
+import os
 import signal
 import time
 
@@ -12,6 +13,7 @@ from heat_integrationtests.functional.deployments import waits
 from tests.outages import engines
 from tests.outages import fleet
 
+OUTAGE_SECONDS = int(os.environ.get('HEAT_OUTAGE_SECONDS', 20))
 SLOW = {'type': 'OS::Heat::TestResource',
         'properties': {'action_wait_secs': {'create': 600}}}
 
@@ -223,7 +225,7 @@ class RestartsTest(engines.EnginesTest):
         run = self.take(host, 'CREATE', 1)
         sends = run.signal, lambda: requests.post(url, json={}, timeout=60)
         workers = [engine.ids('RUNNING') for engine in self.engines]
-        ends = time.monotonic() + 20
+        ends = time.monotonic() + OUTAGE_SECONDS
         for engine in self.engines:
             getattr(engine, service).cut()
         with futures.ThreadPoolExecutor() as pool:

@@ -3,7 +3,8 @@
 """Random updates of a group, nested two deep, that has budgets and an order.
 
 Servers die and return, and scripts fail. The rules are from "Dead servers and
-failures in a stack". HEAT_WALKS, HEAT_WALK_STEPS and HEAT_WALK_LIMIT apply.
+failures in a stack" and "Catching up". HEAT_WALKS, HEAT_WALK_STEPS and
+HEAT_WALK_LIMIT apply.
 """
 
 import itertools
@@ -52,13 +53,14 @@ class BudgetWalkTest(test_random_walk.WalkTest):
         self.budgets = {'max_failures': failures,
                         'max_unreachable': unreachable}
         self.order = {'first': [self.canary], 'batch_sizes': sizes}
+        self.catch_up = 'next_update'
         self.steps.append(f'{self.budgets} {self.order}')
 
     def request(self):
         script, version = self.model.values
         group = stacks.group(
             version, [], signal_transport=self.transport, **self.budgets,
-            on_unreachable='defer',
+            on_unreachable='defer', catch_up=self.catch_up,
             delivery_timeout=test_random_walk.LIMIT // 2)
         group['properties']['servers'] = {
             name: host.id for name, host in self.hosts.items()}
@@ -77,9 +79,10 @@ class BudgetWalkTest(test_random_walk.WalkTest):
             yield rest[:size]
             del rest[:size]
 
-    def roll_out(self, failing, also=()):
+    def roll_out(self, failing, also=(), left_out=()):
         """Play the servers, batch by batch. Return who stopped it, if any."""
-        due = self.model.plan('UPDATE')
+        due = {name: actions for name, actions
+               in self.model.plan('UPDATE').items() if name not in left_out}
         self.failed, self.unreachable, self.reached = set(), set(), set()
         for batch in self.batches({*due, *also}):
             self.steps.append(f'    batch {batch}')
@@ -177,6 +180,24 @@ class BudgetWalkTest(test_random_walk.WalkTest):
         self.check_end(action, culprits)
         return not culprits
 
+    def leave_some_to_catch_up(self):
+        """Those that return run with no request. One that failed does not."""
+        self.catch_up = 'automatic'
+        self.model.values = model.Values('z', '0')
+        failing, *dead = self.rng.sample(
+            [name for name in SERVERS if name != self.canary],
+            1 + self.max_unreachable)
+        self.steps.append(f'catching up: dead {dead}, failing {failing}')
+        self.dead = set(dead)
+        self.update(self.stack, disable_rollback=True, **self.request())
+        self.check_end('UPDATE', self.roll_out({failing}))
+
+        self.dead = set()
+        self.roll_out(set(), left_out={failing})
+        self.failed = {failing}
+        self.check_end('UPDATE', set())
+        self.assertEqual({failing}, set(self.model.behind()))
+
     def test_a_rollout_keeps_to_its_order_and_budgets(self):
         complete = self.operate('CREATE', trouble=0.15)
         for step in range(STEPS):
@@ -190,3 +211,5 @@ class BudgetWalkTest(test_random_walk.WalkTest):
             complete = self.operate('UPDATE', 0.3, old if rolls_back else None)
         self.operate('UPDATE', trouble=0)
         self.assertEqual({}, self.model.behind())
+        if self.conf.convergence_engine_enabled:
+            self.leave_some_to_catch_up()

@@ -22,6 +22,8 @@ ServerKey = tuple[str, str]
 
 # The agent waits 10 s for a poll, which leaves time to ask again.
 _FIRST_TRY_SECONDS = 4
+# Even late news lets the servers that have a run through to an engine.
+_LATE_NEWS_SECONDS = 15
 
 
 def signal(cnxt: Context, deployment_id: str,
@@ -82,23 +84,26 @@ def fetch_by_url(cnxt: Context, url: PollUrl) -> PollAnswer:
     """Ask twice: an engine that dies takes the calls that it had received."""
     answer: PollAnswer
     try:
-        answer = _promptly(cnxt, 'fetch', url=url)
+        answer = _within(_FIRST_TRY_SECONDS, cnxt, 'fetch', url=url)
     except oslo_messaging.MessagingException:
         answer = namespaces.call(cnxt, 'server_metadata', 'fetch', url=url)
     return answer
 
 
 def poll_news(cnxt: Context, batch: int | None, polled: list[ServerKey],
-              seconds_ago: float, doubts: list[PollUrl]) -> PollNews:
+              seconds_ago: float, doubts: list[PollUrl],
+              is_retry: bool) -> PollNews:
     """Report the polls that reached no engine, and learn what has changed."""
-    news: PollNews = _promptly(cnxt, 'news', batch=batch, polled=polled,
-                               seconds_ago=seconds_ago, doubts=doubts)
+    news: PollNews = _within(
+        _LATE_NEWS_SECONDS if is_retry else _FIRST_TRY_SECONDS, cnxt, 'news',
+        batch=batch, polled=polled, seconds_ago=seconds_ago, doubts=doubts)
     return news
 
 
-def _promptly(cnxt: Context, method: str, **arguments: object) -> Any:
-    return namespaces.client('server_metadata', timeout=_FIRST_TRY_SECONDS
-                             ).call(cnxt, method, **arguments)
+def _within(seconds: int, cnxt: Context, method: str,
+            **arguments: object) -> Any:
+    return namespaces.client('server_metadata', timeout=seconds).call(
+        cnxt, method, **arguments)
 
 
 @dataclasses.dataclass(frozen=True)

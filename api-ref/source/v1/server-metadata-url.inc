@@ -10,6 +10,9 @@ Returns the metadata of a server whose ``software_config_transport`` is
 ``os_collect_config`` attribute. It needs no Keystone token, and works until
 the server is deleted. HEAD always answers 200.
 
+The answer may be two seconds out of date, unless the request has
+``Cache-Control: no-cache``. It never holds a run that has been withdrawn.
+
 Response Codes
 --------------
 

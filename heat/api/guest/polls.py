@@ -82,7 +82,8 @@ class Polls:
         while question := self._next_question():
             try:
                 news = rpc.poll_news(cnxt, question.batch, question.polled,
-                                     question.seconds_ago, question.doubts)
+                                     question.seconds_ago, question.doubts,
+                                     is_retry=has_failed)
                 with self._news:
                     self._answers.learn(question, news)
                     self._unanswered_since = None

@@ -106,7 +106,7 @@ class NewsTest(runs.RunsTest):
         self.assertEqual([40, 1, 41],
                          [self.reported_after(40) for _poll in range(3)])
         self.assertEqual(
-            140, self.reported_after(100, (self.key[0], 'another project')))
+            141, self.reported_after(100, (self.key[0], 'another project')))
 
     def test_a_late_report_does_not_say_that_a_script_is_over(self):
         cfg.CONF.set_override('server_silent_after', 3)

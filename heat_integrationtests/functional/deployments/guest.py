@@ -57,6 +57,8 @@ class Guest:
 
     def metadata(self, exact=True):
         response = self.poll(exact)
+        if response.status_code == 503 and not exact:
+            response = self.poll(exact=True)  # a slow cloud's news is late
         response.raise_for_status()
         if self._collector == 'cfn':
             return json.loads(

@@ -67,4 +67,5 @@ def close_batch(cnxt: context.RequestContext) -> None:
         .values(batch=sqlalchemy.func.coalesce(_Change.batch, batch)))
     if old := cnxt.session.scalars(sqlalchemy.select(_Change.id).where(
             _Change.batch < batch - 2 * MOST_BATCHES)).all():
-        connection.execute(sqlalchemy.delete(_Change).where(_Change.id.in_(old)))
+        connection.execute(
+            sqlalchemy.delete(_Change).where(_Change.id.in_(old)))

@@ -1,0 +1,4 @@
+---
+other:
+  - |
+    An update or a delete of a stack with many resources starts sooner.

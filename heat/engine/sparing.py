@@ -2,18 +2,27 @@
 
 """Keeping the cost of one resource apart from the size of its stack."""
 
-import collections
+import copy
+import dataclasses
+import functools
 import gc
-import threading
-from typing import Any
+import typing
+
+from heat.common import context
+from heat.engine import dependencies
+from heat.engine import template
+from heat.objects import raw_template
+from heat.objects import stack as stack_objects
+
+if typing.TYPE_CHECKING:  # they import this module
+    from heat.engine import rsrc_defn
+    from heat.engine import stack as parser
+    from heat.engine import stk_defn
 
 # Enough for the stacks that an engine is starting resources of at one time.
-_MOST_SHARED = 32
+_MOST_TRAVERSALS = 32
 # More containers than loading a template and a graph of 1,000 resources makes.
 _YOUNG_OBJECTS = 100000
-
-_shared: collections.OrderedDict[object, Any] = collections.OrderedDict()
-_lock = threading.Lock()
 
 
 def collect_garbage_seldom() -> None:
@@ -24,26 +33,68 @@ def collect_garbage_seldom() -> None:
     gc.set_threshold(max(_YOUNG_OBJECTS, gc.get_threshold()[0]))
 
 
-def shared(key: object, value: Any) -> Any:
-    """Return an equal value that others hold too. It must not be changed."""
-    with _lock:
-        known = _shared.pop(key, None)
-        _shared[key] = value = known if known == value else value
-        if len(_shared) > _MOST_SHARED:
-            _shared.popitem(last=False)
-    return value
+@dataclasses.dataclass
+class _Shared:
+    """What the steps of a traversal have in common. None may change it.
+
+    All of it is stored before the first step is sent.
+    """
+
+    edges: object = None
+    graph: dependencies.Dependencies | None = None
+    templates: dict[int, raw_template.RawTemplate] = dataclasses.field(
+        default_factory=dict)
 
 
-def spare(stack: Any, definition: Any) -> None:
-    """Prepare a stack, and a definition of it, for work on one resource."""
-    definition.single_definitions = {}
-    if stack.convergence:
-        template = definition.t
-        template.t = shared(('template', template.id), template.t)
-        stack.current_deps = shared(('graph', stack.id), stack.current_deps)
+@functools.lru_cache(_MOST_TRAVERSALS)
+def _shared_by(stack_id: str, traversal: str) -> _Shared:
+    return _Shared()
 
 
-def single_definition(definition: Any, name: str) -> Any:
+class Loader:
+    """Reads a traversal's graph and templates once for all of its steps."""
+
+    def __init__(self, cnxt: context.RequestContext, stack_id: str,
+                 traversal: str | None) -> None:
+        self._cnxt = cnxt
+        self._shared = _Shared()
+        # None if the stack is not in that traversal, and must be read whole.
+        self.row: stack_objects.Stack | None = None
+        if not traversal:
+            return
+        shared = _shared_by(stack_id, traversal)
+        edges = shared.edges
+        row = stack_objects.Stack.get_by_id(
+            cnxt, stack_id, show_deleted=True, eager_load=False,
+            with_graph=edges is None)
+        if row and row.convergence and row.current_traversal == traversal:
+            self._shared, self.row = shared, row
+            shared.edges = row.current_deps = edges or row.current_deps
+            row.raw_template = self._raw_template(row.raw_template_id)
+
+    def share_graph(self, stack: 'parser.Stack') -> None:
+        if self._shared.graph:
+            stack.convergence_dependencies = self._shared.graph
+        elif self._shared.edges:
+            self._shared.graph = stack.convergence_dependencies
+
+    def template(self, template_id: int) -> template.Template:
+        return template.Template.load(
+            self._cnxt, template_id,
+            self.row and self._raw_template(template_id))
+
+    def _raw_template(self, template_id: int) -> raw_template.RawTemplate:
+        known = self._shared.templates
+        if template_id not in known:
+            known[template_id] = raw_template.RawTemplate.get_by_id(
+                self._cnxt, template_id)
+        own = raw_template.RawTemplate(self._cnxt, **known[template_id])
+        own.environment = copy.deepcopy(own.environment)
+        return own
+
+
+def single_definition(definition: 'stk_defn.StackDefinition',
+                      name: str) -> 'rsrc_defn.ResourceDefinition':
     if name not in definition.single_definitions:
         whole = definition.t
         snippet = (whole.t.get(whole.RESOURCES) or {})[name]

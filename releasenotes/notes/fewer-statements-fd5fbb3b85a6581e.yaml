@@ -1,0 +1,4 @@
+---
+other:
+  - |
+    The engine makes fewer database queries for each resource.

@@ -83,6 +83,15 @@ def of_deployment(cnxt: context.RequestContext, stack_id: str,
 
 
 @db_api.context_manager.reader
+def deployments_in(cnxt: context.RequestContext, stack_id: str) -> set[int]:
+    """List a stack's resources that are deployments, and have had a run."""
+    return set(cnxt.session.scalars(sqlalchemy.select(_Resource.id).join(
+        heat_models.SoftwareDeployment,
+        heat_models.SoftwareDeployment.id == _Resource.physical_resource_id
+    ).where(_Resource.stack_id == stack_id)))
+
+
+@db_api.context_manager.reader
 def with_data(cnxt: context.RequestContext, key: str,
               resource_id: int | None = None) -> list[Row]:
     """List the resources that have that data, each with its `value`."""

@@ -38,7 +38,7 @@ def paced(nodes: abc.Iterable[_T]) -> abc.Iterator[_T]:
         if number and number % batch == 0 and scheduler.ENABLE_SLEEP:
             _sleep_until(began + 1)
             if not (batch == 1 or parking.is_leaving()
-                    or _has_room(batch - 1)):
+                    or has_room(batch - 1)):
                 _sleep_until(began + batch)
             began = time.monotonic()
         if parking.is_leaving():
@@ -46,7 +46,7 @@ def paced(nodes: abc.Iterable[_T]) -> abc.Iterator[_T]:
         yield node
 
 
-def _has_room(seconds: float) -> bool:
+def has_room(seconds: float) -> bool:
     """Ask a worker. The question queues behind the work that was just sent."""
     try:
         namespaces.client(_NAMESPACE, worker_api.TOPIC, timeout=seconds).call(

@@ -92,6 +92,21 @@ def deployments_in(cnxt: context.RequestContext, stack_id: str) -> set[int]:
 
 
 @db_api.context_manager.reader
+def awaited_deployments(cnxt: context.RequestContext, stack_id: str,
+                        traversal: str | None) -> set[str]:
+    """List those that have no result, hold or newer operation to attend to."""
+    deployment, server = heat_models.SoftwareDeployment, models.Server
+    return set(cnxt.session.scalars(
+        sqlalchemy.select(deployment.id)
+        .join(_Resource, _Resource.physical_resource_id == deployment.id)
+        .join(_Stack, _Stack.id == _Resource.stack_id).where(
+            _Stack.id == stack_id, _Stack.current_traversal == traversal,
+            deployment.status == 'IN_PROGRESS', ~sqlalchemy.exists().where(
+                server.id == deployment.server_id,
+                server.held_at.is_not(None)))))
+
+
+@db_api.context_manager.reader
 def with_data(cnxt: context.RequestContext, key: str,
               resource_id: int | None = None) -> list[Row]:
     """List the resources that have that data, each with its `value`."""

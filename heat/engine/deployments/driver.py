@@ -50,6 +50,8 @@ class Wait:
     action: str
     run_action: str
     changed: bool
+    # Its run has only just been published.
+    is_new: bool = False
     # Tells which progress note has had its event.
     progress_event_at: datetime.datetime | None = None
 
@@ -110,7 +112,8 @@ class Driver:
         """Take an action's next step. Return what to wait for, if anything."""
         rsrc, props = self._rsrc, self._rsrc.properties
         self._fetch_signal()
-        record = self._record()
+        record = db_runs.Record() if rsrc.is_new else self._record()
+        rsrc.is_new = False
         obstacle = obstacles.first(rsrc, props, action, record)
         if obstacle is Code.NOT_REACHED and not wants.source(rsrc, props):
             return None
@@ -146,7 +149,7 @@ class Driver:
         else:
             try:
                 if self._issue(step.action, source, wanted, record):
-                    return Wait(action, step.action, changed)
+                    return Wait(action, step.action, changed, is_new=True)
             except exception.ServerHeld:  # it was held a moment ago
                 return self.begin(action, changed, definition, before, source)
             if step.action == plan.RESUME != action:
@@ -189,8 +192,9 @@ class Driver:
         return bool(waits)
 
     def signal_url(self) -> str:
-        return run_urls.issue(capability.api_url(self._cnxt), self._id,
-                              self._record())
+        return run_urls.issue(
+            capability.api_url(self._cnxt), self._id,
+            self._record() if self._rsrc.resource_id else db_runs.Record())
 
     def _defer(self, action: str, obstacle: Code, record: db_runs.Record,
                wanted: plan.Wanted, replaces: bool,
@@ -262,6 +266,9 @@ class Driver:
 
     def has_ended(self, wait: Wait) -> bool:
         """Tell whether an action is over. Raise if its run has failed."""
+        was_new, wait.is_new = wait.is_new, False
+        if was_new and not self._rsrc.may_have_news:
+            return False
         self._fetch_signal()
         record = self._record()
         row = record.deployment
@@ -358,6 +365,7 @@ class Driver:
     def before_status_change(self, action: str, status: str) -> None:
         """Put on record a CREATE that only the present status shows is due."""
         rsrc, old = self._rsrc, (self._rsrc.action, self._rsrc.status)
+        rsrc.is_new = rsrc.action == rsrc.INIT and rsrc.stack.convergence
         if old == ('CHECK', 'FAILED') and action == plan.UPDATE:
             code = Code.UNHEALTHY
         elif (old in (('CREATE', 'IN_PROGRESS'), ('CREATE', 'FAILED'))

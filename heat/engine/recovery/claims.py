@@ -79,6 +79,12 @@ def create(cnxt: context.RequestContext, stack_id: str, key: Key,
         'input_data': {}, 'extra_data': _with(claim, None)})
 
 
+def make_first(cnxt: context.RequestContext, key: Key, claim: Claim) -> bool:
+    """Store a claim without reading, if nothing has touched the node yet."""
+    return bool(sync_point.update_input_data(cnxt, *key, 0,
+                                             extra_data=_with(claim, None)))
+
+
 def edit(cnxt: context.RequestContext, key: Key,
          change: abc.Callable[[Claim], Claim]) -> tuple[Claim, Claim] | None:
     """Change a claim atomically, and return it as it was and as it is.

@@ -65,7 +65,8 @@ class Step:
                     datetime.datetime.fromisoformat(self._claim.since)
                     <= moment)
 
-    def claim(self, rsrc: 'resource.Resource', is_update: bool) -> bool:
+    def claim(self, rsrc: 'resource.Resource', is_update: bool,
+              is_leaf: bool = False) -> bool:
         """Return False if this thread must leave the resource alone."""
         engine, stack = heartbeat.recoverable_engine(), rsrc.stack
         if engine is None:
@@ -83,10 +84,14 @@ class Step:
                 untouched_key=(rsrc.atomic_key if claim.untouched_key is None
                                else claim.untouched_key))
 
+        first = take(claims.Claim())
         # A replacement has no node in the traversal that made it.
         for node_id in filter(None, (rsrc.id, rsrc.replaces)):
             key = claims.Key(node_id, stack.current_traversal, is_update)
-            if edited := claims.edit(rsrc.context, key, take):
+            won = is_leaf and claims.make_first(rsrc.context, key, first)
+            edited = ((claims.Claim(), first) if won
+                      else claims.edit(rsrc.context, key, take))
+            if edited:
                 break
         if not edited or edited[1].token != token:
             return False

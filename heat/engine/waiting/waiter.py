@@ -42,8 +42,20 @@ class Waiter(resource.Resource):
 
     def _worth_checking(self) -> bool:
         """For a check that need only be made when there may be news."""
+        if self._watch is None or not scheduler.ENABLE_SLEEP:
+            return True
+        return self._watch.due() and not (self._watch.is_routine
+                                          and self._missed_nothing())
+
+    def _missed_nothing(self) -> bool:
+        """Tell, if that is cheaper than a check, that no news was lost."""
+        return False
+
+    @property
+    def may_have_news(self) -> bool:
+        """Tell if anything may have happened since the action began."""
         return (self._watch is None or not scheduler.ENABLE_SLEEP
-                or self._watch.due())
+                or self._watch.has_rung)
 
     def _rest(self) -> None:
         """For a check that has nothing at all to do until there is news."""

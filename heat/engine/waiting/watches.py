@@ -47,6 +47,10 @@ class Watch:
         self._siblings = _this_thread.watches
         self._news = False
         self._next_look = 0.0
+        self._must_look = True
+        self.has_rung = False
+        # The look that is due has no cause but that time has passed.
+        self.is_routine = False
 
     def __enter__(self) -> 'Watch':
         self._siblings.add(self)
@@ -68,7 +72,7 @@ class Watch:
                     del _watches[subject]
 
     def ring(self) -> None:
-        self._news = True
+        self._news = self.has_rung = True
         self._alarm.set()
 
     def due(self) -> bool:
@@ -76,12 +80,14 @@ class Watch:
         now = time.monotonic()
         if not self._news and now < self._next_look:
             return False
-        self._news = False
+        news, self._news = self._news, False
+        self.is_routine, self._must_look = not (news or self._must_look), False
         # Members of a group start together, and must not look together.
         self._next_look = now + self._interval * random.uniform(0.75, 1.0)
         return True
 
     def look_again_soon(self) -> None:
+        self._must_look = True
         self._next_look = time.monotonic() + random.uniform(2, 4)
 
     def rest(self, until: float) -> None:

@@ -104,6 +104,9 @@ class Runner:
         """Tell if there is anything to run; stestr fails if there is not."""
         if not self.filters:
             return True
+        if not (batch.top / '.stestr').exists():  # "list" does not make it
+            subprocess.run([sys.executable, '-m', 'stestr', 'init'],
+                           cwd=batch.top, check=True)
         listed = subprocess.run(
             [sys.executable, '-m', 'stestr', '--test-path', batch.path, 'list',
              *self._patterns(batch)], cwd=batch.top, capture_output=True,

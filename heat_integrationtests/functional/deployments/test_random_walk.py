@@ -13,6 +13,7 @@ import random
 import time
 
 import requests
+import testscenarios
 from testtools import content
 
 from heat_integrationtests.functional.deployments import base
@@ -25,6 +26,9 @@ SERVERS = 'abc'
 # Each run's timeout in seconds, which the walk both beats and waits out.
 LIMIT = int(os.environ.get('HEAT_WALK_LIMIT', 15))
 EXIT_CODES = {'SUCCEEDED': 0, 'FAILED': 3}
+
+# Each seed is a test of its own, so that they can run side by side.
+load_tests = testscenarios.load_tests_apply_scenarios
 
 
 class WalkTest(stacks.StacksTest):

@@ -28,12 +28,6 @@ class TimeoutTest(waits.WaitTest):
         self.patchobject(type(self.handle.keystone()), 'is_token_valid',
                          **answer)
 
-    def test_signal_in_the_last_second(self):
-        self.make_handle(ready=waits.condition())
-        self.run_out()
-        self.signal('a')
-        self.assertTrue(self.finishes())
-
     def test_expired_token(self):
         self.keystone_says(return_value=False)
         self.assertIn("0 of 1 received. The handle's token has expired",

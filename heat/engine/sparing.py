@@ -79,9 +79,10 @@ class Loader:
             self._shared.graph = stack.convergence_dependencies
 
     def template(self, template_id: int) -> template.Template:
-        return template.Template.load(
+        loaded: template.Template = template.Template.load(
             self._cnxt, template_id,
             self.row and self._raw_template(template_id))
+        return loaded
 
     def _raw_template(self, template_id: int) -> raw_template.RawTemplate:
         known = self._shared.templates
@@ -93,13 +94,14 @@ class Loader:
         return own
 
 
-def single_definition(definition: 'stk_defn.StackDefinition',
-                      name: str) -> 'rsrc_defn.ResourceDefinition':
-    if name not in definition.single_definitions:
+def single_definition(
+    definition: 'stk_defn.StackDefinition', name: str,
+    parsed: dict[str, 'rsrc_defn.ResourceDefinition']
+) -> 'rsrc_defn.ResourceDefinition':
+    if name not in parsed:
         whole = definition.t
         snippet = (whole.t.get(whole.RESOURCES) or {})[name]
         part = type(whole)({**whole.t, whole.RESOURCES: {name: snippet}},
                            env=whole.env)
-        definition.single_definitions.update(
-            part.resource_definitions(definition))
-    return definition.single_definitions[name]
+        parsed.update(part.resource_definitions(definition))
+    return parsed[name]

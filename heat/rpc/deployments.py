@@ -4,6 +4,7 @@
 
 import dataclasses
 from typing import Any
+from typing import cast
 from typing import TypedDict
 
 import oslo_messaging
@@ -82,12 +83,11 @@ class PollNews(TypedDict):
 
 def fetch_by_url(cnxt: Context, url: PollUrl) -> PollAnswer:
     """Ask twice: an engine that dies takes the calls that it had received."""
-    answer: PollAnswer
     try:
         answer = _within(_FIRST_TRY_SECONDS, cnxt, 'fetch', url=url)
     except oslo_messaging.MessagingException:
         answer = namespaces.call(cnxt, 'server_metadata', 'fetch', url=url)
-    return answer
+    return cast(PollAnswer, answer)
 
 
 def poll_news(cnxt: Context, batch: int | None, polled: list[ServerKey],

@@ -34,7 +34,8 @@ def find(cnxt: context.RequestContext, names: abc.Collection[str],
         query = query.where(_Run.stack_id.in_(stack_ids))
     if resource_name is not None:
         query = query.where(_Run.resource_name == resource_name)
-    runs = cnxt.session.scalars(query).all()
+    if not (runs := cnxt.session.scalars(query).all()):
+        return []
     # A deployment's ID is its resource's UUID, which has an index, unless an
     # older Heat made it.
     stored = _properties(cnxt, _Resource.uuid, runs)
@@ -58,7 +59,7 @@ def _properties(
     """Map stack and deployment IDs to the properties of their resources."""
     deployment_id = sqlalchemy.func.coalesce(_Resource.physical_resource_id,
                                              _Resource.uuid)
-    rows = runs and cnxt.session.execute(
+    rows = cnxt.session.execute(
         sqlalchemy.select(_Resource.stack_id, deployment_id, _Stored.data,
                           _Stored.encrypted)
         .join(_Stored, _Stored.id == _Resource.rsrc_prop_data_id)

@@ -20,8 +20,8 @@ _FRESH_FOR = 0.25
 
 @functools.lru_cache(256)
 def _awaited(stack_id: str, traversal: str | None, period: float) -> set[str]:
-    return db_resources.awaited_deployments(context.get_admin_context(),
-                                            stack_id, traversal)
+    return set(db_resources.awaited_deployments(context.get_admin_context(),
+                                                stack_id, traversal))
 
 
 def is_still_awaited(rsrc: lookup.Deployment) -> bool:

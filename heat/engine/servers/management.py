@@ -71,8 +71,8 @@ def delete(cnxt: Context, server: models.Server) -> None:
 def replace_poll_url(cnxt: Context, server: models.Server) -> str:
     if server.resource_id is None:
         url = _new_url(cnxt, server.id)
-        db_servers.update_for_polls(cnxt, server,
-                                    {'token_digest': capability.digest_of(url)})
+        db_servers.update_for_polls(
+            cnxt, server, {'token_digest': capability.digest_of(url)})
     else:
         url = _new_url(cnxt,
                        db_api.resource_get(cnxt, server.resource_id).uuid)

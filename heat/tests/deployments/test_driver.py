@@ -2,14 +2,16 @@
 
 from keystoneauth1 import exceptions
 from oslo_config import cfg
+from oslo_utils import timeutils
 
 from heat.common import exception
 from heat.db import api as db_api
+from heat.db.deployments import servers as db_servers
 from heat.db import resource_metadata
 from heat.engine.clients.os import nova
 from heat.engine.deployments import derive
+from heat.engine.deployments import service
 from heat.engine.deployments import supervisor
-from heat.engine.guests import holds
 from heat.engine import scheduler
 from heat.tests.deployments import waiting
 
@@ -76,9 +78,14 @@ class RetryTest(waiting.WaitingTest):
 class HoldTest(waiting.WaitingTest):
     def test_a_hold_that_comes_after_the_check_defers_the_run(self):
         resource = self.define(signal_transport='NO_SIGNAL')
-        answers = iter([set()])
-        self.patchobject(holds, 'held_servers', side_effect=lambda *args: next(
-            answers, {self.server.resource_id}))
+        start = service.start
+
+        def hold_and_start(cnxt, target, request):
+            server = db_servers.find(cnxt, target.project_id, target.server_id)
+            db_servers.update(cnxt, server.row,
+                              {'held_at': timeutils.utcnow()})
+            return start(cnxt, target, request)
+        self.patchobject(service, 'start', side_effect=hold_and_start)
         resource.stack.create()
         self.assertEqual('COMPLETE', resource.status)
         self.assertEqual('CREATE', resource.FnGetAtt('deploy_deferred'))

@@ -214,7 +214,7 @@ _URLS = sqlalchemy.select(
     _Data, _Data.resource_id == _Resource.id
 ).where(_Data.key == _param('key'), _Stack.deleted_at.is_(None), UNDELETED)
 _WITH_URL = _URLS.add_columns(
-    _Resource.id, _Resource.rsrc_metadata, models.Server
+    _Resource.id, _Resource.action, _Resource.rsrc_metadata, models.Server
 ).outerjoin(models.Server, _ITS_SERVER).where(_Resource.uuid == _param('uuid'))
 
 

@@ -130,16 +130,15 @@ class RecoveryTest(test_steps.TraversalTest):
         self.assertEnds('UPDATE_FAILED', 'No room')
 
     def test_a_write_whose_answer_is_lost_is_not_made_twice(self):
-        write = db_api.sync_point_create.__wrapped__
-        errors = [None, db_exception.DBConnectionError()]
+        write = db_api.sync_point_create_all.__wrapped__
+        errors = [db_exception.DBConnectionError()]
 
-        def lose_the_second_answer(cnxt, values):
-            row = write(cnxt, values)
-            if error := errors and errors.pop(0):
-                raise error
-            return row
-        self.patchobject(db_api, 'sync_point_create',
-                         new=db_api.retry_on_db_error(lose_the_second_answer))
+        def lose_the_first_answer(cnxt, rows):
+            write(cnxt, rows)
+            if errors:
+                raise errors.pop()
+        self.patchobject(db_api, 'sync_point_create_all',
+                         new=db_api.retry_on_db_error(lose_the_first_answer))
         self.assertRaises(db_exception.DBConnectionError, self.create)
         self.look()
         self.work()

@@ -11,13 +11,13 @@ import hashlib
 import hmac
 import re
 import secrets
-from typing import Any
 from typing import TypedDict
 from urllib import parse
 
 from keystoneauth1 import exceptions as keystone_errors
 from oslo_config import cfg
 
+from heat.common import context
 from heat.common import exception
 from heat.common.i18n import _
 
@@ -90,25 +90,25 @@ def check_enabled() -> None:
             feature=_('With [capability_urls] disabled, this transport'))
 
 
-def api_url(context: Any) -> str:
+def api_url(cnxt: context.RequestContext) -> str:
     """Return the base for URLs on heat-api, as a server reaches it."""
-    return _base(context, cfg.CONF.capability_urls.api_url, 'orchestration',
+    return _base(cnxt, cfg.CONF.capability_urls.api_url, 'orchestration',
                  '[capability_urls] api_url')
 
 
-def cfn_url(context: Any) -> str:
+def cfn_url(cnxt: context.RequestContext) -> str:
     """Return the base for URLs on heat-api-cfn."""
     configured = (cfg.CONF.heat_waitcondition_server_url
                   or cfg.CONF.heat_metadata_server_url)
-    return _base(context, configured, 'cloudformation',
+    return _base(cnxt, configured, 'cloudformation',
                  'heat_waitcondition_server_url')
 
 
-def _base(context: Any, configured: str | None, service: str,
+def _base(cnxt: context.RequestContext, configured: str | None, service: str,
           option: str) -> str:
     check_enabled()
     try:
-        url = configured or context.clients.client_plugin('heat').url_for(
+        url = configured or cnxt.clients.client_plugin('heat').url_for(
             service_type=service, endpoint_type='publicURL')
     except keystone_errors.CatalogException:
         raise exception.NotSupported(

@@ -5,16 +5,31 @@
 from collections import abc
 import functools
 from typing import Any
+from typing import Protocol
+from typing import TypeVar
 
 from oslo_config import cfg
 
+from heat.common import context
 from heat.common import exception
 from heat.db import api as db_api
 from heat.db import deployment_ownership as db_ownership
 from heat.rpc import api as rpc_api
 
+Context = context.RequestContext
+Json = dict[str, Any]
 
-def own(cnxt: Any, server_id: str, deployments: list[Any]) -> list[Any]:
+
+class _Deployment(Protocol):
+    id: str
+    tenant: str
+
+
+_D = TypeVar('_D', bound=_Deployment)
+
+
+def servable(cnxt: Context, server_id: str,
+             deployments: list[_D]) -> list[_D]:
     """Keep those of a server's deployments that it may be served."""
     if (cfg.CONF.heat_stack_user_role in cnxt.roles
             and not db_ownership.is_user_of(cnxt, server_id)):
@@ -28,10 +43,11 @@ def own(cnxt: Any, server_id: str, deployments: list[Any]) -> list[Any]:
     stack_id = (server.stack_id if server else
                 db_ownership.stack_of_user_project(cnxt, cnxt.project_id))
     project = stack_id and db_ownership.project_of_stack(cnxt, stack_id)
-    return _of_project(cnxt, project or cnxt.project_id, deployments)
+    return _of_project(cnxt, project or cnxt.project_id or '', deployments)
 
 
-def _of_project(cnxt: Any, project: str, deployments: list[Any]) -> list[Any]:
+def _of_project(cnxt: Context, project: str,
+                deployments: list[_D]) -> list[_D]:
     foreign = {deployment.id for deployment in deployments
                if deployment.tenant != project}
     if foreign:
@@ -48,8 +64,8 @@ def _published_id(entry: object) -> object:
     return None
 
 
-def _without_foreign(cnxt: Any, resource: dict[str, Any],
-                     entries: list[Any]) -> list[Any]:
+def _without_foreign(cnxt: Context, resource: Json,
+                     entries: list[object]) -> list[object]:
     stack = resource[rpc_api.RES_STACK_ID]
     deployments = db_ownership.deployments_to(
         cnxt, resource[rpc_api.RES_PHYSICAL_ID])
@@ -60,10 +76,11 @@ def _without_foreign(cnxt: Any, resource: dict[str, Any],
     return [entry for entry in entries if _published_id(entry) in allowed]
 
 
-def hide_foreign(describe: abc.Callable[..., Any]) -> abc.Callable[..., Any]:
+def hide_foreign(describe: abc.Callable[..., Json]) -> abc.Callable[..., Json]:
     """Filter what was stored in a resource's metadata before this rule."""
     @functools.wraps(describe)
-    def filtered(engine: Any, cnxt: Any, *args: Any, **kwargs: Any) -> Any:
+    def filtered(engine: object, cnxt: Context, *args: object,
+                 **kwargs: object) -> Json:
         resource = describe(engine, cnxt, *args, **kwargs)
         metadata = resource.get(rpc_api.RES_METADATA) or {}
         entries = metadata.get('deployments')

@@ -11,6 +11,7 @@ from oslo_log import log as logging
 
 from heat.common.i18n import _
 from heat.common import inert
+from heat.common import listing
 from heat.db.deployments import runs as db_runs
 from heat.db import unfinished
 from heat.engine.deployments import diagnosis
@@ -113,8 +114,4 @@ def _cause(facts: diagnosis.Facts) -> tuple[str, str | None]:
 
 
 def _some(items: list[str], separator: str) -> str:
-    listed = separator.join(items[:_MOST_OF_A_KIND])
-    if len(items) <= _MOST_OF_A_KIND:
-        return listed
-    return str(_('%(listed)s and %(more)d more')
-               % {'listed': listed, 'more': len(items) - _MOST_OF_A_KIND})
+    return listing.first_few(items, _MOST_OF_A_KIND, separator)

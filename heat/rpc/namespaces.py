@@ -11,6 +11,7 @@ from typing import Any
 from oslo_log import log as logging
 import oslo_messaging
 
+from heat.common import context
 from heat.common import exception
 from heat.common.i18n import _
 from heat.common import messaging
@@ -22,21 +23,22 @@ _VERSION = '1.0'
 _UNKNOWN_CALL = ('UnsupportedVersion', 'NoSuchMethod')
 
 
-def target(namespace: str) -> Any:
+def target(namespace: str) -> oslo_messaging.Target:
     return oslo_messaging.Target(namespace=namespace, version=_VERSION)
 
 
 def client(namespace: str, topic: str = rpc_api.ENGINE_TOPIC,
-           **options: object) -> Any:
+           **options: object) -> oslo_messaging.RPCClient:
     """Return a client that gives up on a broker that is down."""
     return messaging.get_rpc_client(
         topic=topic, namespace=namespace, version=_VERSION).prepare(
             retry=1, **options)
 
 
-def call(context: Any, namespace: str, method: str, **arguments: Any) -> Any:
+def call(cnxt: context.RequestContext, namespace: str, method: str,
+         **arguments: object) -> Any:
     try:
-        return client(namespace).call(context, method, **arguments)
+        return client(namespace).call(cnxt, method, **arguments)
     except oslo_messaging.MessagingException as error:
         kind = getattr(error, 'exc_type', type(error).__name__)
         if kind in _UNKNOWN_CALL:

@@ -5,8 +5,6 @@
 The agent retries or gives up by the status alone.
 """
 
-from typing import Any
-
 from heat.api.aws import exception as aws_exception
 from heat.api.middleware import fault
 from heat.common import exception
@@ -19,7 +17,7 @@ _WITH_OWN_STATUS = (exception.NotFound, exception.ServiceUnavailable,
 class GuestError(aws_exception.HeatAPIException):
     explanation = _('The request was not carried out')
 
-    def __init__(self, error: Any) -> None:
+    def __init__(self, error: exception.HeatException) -> None:
         self.title = type(error).__name__.removesuffix('_Remote')
         self.code = fault.FaultWrapper.error_map[self.title].code
         self.err_type = 'Server' if self.code >= 500 else 'Sender'
@@ -28,7 +26,8 @@ class GuestError(aws_exception.HeatAPIException):
         super().__init__(detail=text)
 
 
-def render(error: Exception) -> Any:
+def render(error: Exception) -> Exception:
     if isinstance(error, _WITH_OWN_STATUS):
         return GuestError(error)
-    return aws_exception.map_remote_error(error)
+    mapped: Exception = aws_exception.map_remote_error(error)
+    return mapped

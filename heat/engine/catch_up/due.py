@@ -8,7 +8,7 @@ import functools
 from oslo_utils import strutils
 
 from heat.common import context
-from heat.db.deployments import debts
+from heat.db.deployments import owed_runs
 from heat.db.deployments import resources as db_resources
 from heat.db.deployments import runs as db_runs
 from heat.engine.deployments import schema
@@ -25,14 +25,14 @@ _PUT_OFF = Code.HELD, Code.UNREACHABLE, Code.WOULD_REPLACE
 
 def deferred(cnxt: context.RequestContext,
              stack_ids: abc.Collection[str] | None = None,
-             resource_name: str | None = None) -> list[debts.Debt]:
-    found: list[debts.Debt] = debts.find(
+             resource_name: str | None = None) -> list[owed_runs.OwedRun]:
+    found: list[owed_runs.OwedRun] = owed_runs.find(
         cnxt, (schema.CATCH_UP, holds.PROPERTY), stack_ids, resource_name)
     return found
 
 
 def ready(cnxt: context.RequestContext,
-          found: abc.Iterable[debts.Debt]) -> list[debts.Debt]:
+          found: abc.Iterable[owed_runs.OwedRun]) -> list[owed_runs.OwedRun]:
     """Keep the automatic ones whose servers could run them now."""
     @functools.cache
     def copies_holds(stack_id: str | None) -> bool:
@@ -40,7 +40,7 @@ def ready(cnxt: context.RequestContext,
         return bool(db_resources.parent_data(
             cnxt, stack_id, schema.GROUP_IS_HELD) == 'False')
 
-    projects: dict[str, list[debts.Debt]] = {}
+    projects: dict[str, list[owed_runs.OwedRun]] = {}
     for owed in found:
         if (owed.run.code in _PUT_OFF
                 and owed.properties.get(schema.CATCH_UP) == schema.AUTOMATIC
@@ -53,12 +53,13 @@ def ready(cnxt: context.RequestContext,
 
 
 def _on_ready_servers(cnxt: context.RequestContext, project_id: str,
-                      found: list[debts.Debt]) -> list[debts.Debt]:
+                      found: list[owed_runs.OwedRun]
+                      ) -> list[owed_runs.OwedRun]:
     server_ids = {owed.run.server_id for owed in found}
     server_ids -= holds.held_servers(cnxt, server_ids, project_id)
     # One query rules out all the servers that have long been down.
     heard = {server_id for server_id, judged
-             in reachability.of(cnxt, project_id, server_ids).items()
+             in reachability.judge_all(cnxt, project_id, server_ids).items()
              if judged not in (Reachability.SILENT, Reachability.NEVER_POLLED)}
     return [owed for owed in found if owed.run.server_id in heard
             and not (owed.run.code == Code.UNREACHABLE and unreachable.is_away(

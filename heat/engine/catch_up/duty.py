@@ -15,7 +15,7 @@ from heat.common import exception
 from heat.common.i18n import _
 from heat.common import outages
 from heat.db import api as db_api
-from heat.db.deployments import debts
+from heat.db.deployments import owed_runs
 from heat.engine.catch_up import due
 from heat.engine.catch_up import marks
 from heat.engine.catch_up import scope
@@ -61,7 +61,7 @@ class CatchUp:
         found = due.ready(cnxt, due.deferred(cnxt))
         self._tried = {owed.run.id: self._tried[owed.run.id] for owed in found
                        if owed.run.id in self._tried}
-        stacks: dict[str, list[debts.Debt]] = {}
+        stacks: dict[str, list[owed_runs.OwedRun]] = {}
         for owed in found:
             stacks.setdefault(str(owed.run.root_stack_id), []).append(owed)
         self._start_at = {root: self._start_at.get(root, now + delay)
@@ -70,12 +70,13 @@ class CatchUp:
                  if moment <= now and root not in self._starting]
         if not roots:
             return
-        for root, last in debts.idle_stacks(cnxt, roots).items():
+        for root, last in owed_runs.idle_stacks(cnxt, roots).items():
             if any(self._tried.get(owed.run.id, '') != last
                    for owed in stacks[root]):
                 self._begin(root, last, stacks[root])
 
-    def _begin(self, root: str, last: str, found: list[debts.Debt]) -> None:
+    def _begin(self, root: str, last: str,
+               found: list[owed_runs.OwedRun]) -> None:
         traversal = marks.new_traversal()
         self._tried.update((owed.run.id, traversal) for owed in found)
         self._start_at[root] = time.monotonic() + _SECONDS_TO_RETRY
@@ -83,7 +84,7 @@ class CatchUp:
                                                  traversal, found)
 
     def _try(self, root: str, last: str, traversal: str,
-             found: list[debts.Debt]) -> None:
+             found: list[owed_runs.OwedRun]) -> None:
         try:
             if why := self._start(root, last, traversal, found):
                 # An event keeps 255 characters, so the cause goes first.
@@ -96,7 +97,7 @@ class CatchUp:
                         exc_info=not outages.caused(error))
 
     def _start(self, root: str, last: str, traversal: str,
-               found: list[debts.Debt]) -> str | None:
+               found: list[owed_runs.OwedRun]) -> str | None:
         """Start a catch-up, or return why there can be none."""
         for owed in found:
             if owed.run.code == states.Code.WOULD_REPLACE:
@@ -121,7 +122,7 @@ class CatchUp:
         return None
 
 
-def _servers(found: list[debts.Debt]) -> str:
+def _servers(found: list[owed_runs.OwedRun]) -> str:
     names = {owed.run.server_id: owed.run.server_name or owed.run.server_id
              for owed in found}
     return left_behind.names(sorted(names.values()))

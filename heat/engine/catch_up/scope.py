@@ -13,7 +13,7 @@ from oslo_config import cfg
 
 from heat.common import exception
 from heat.common.i18n import _
-from heat.db.deployments import debts
+from heat.db.deployments import owed_runs
 from heat.db.deployments import runs as db_runs
 from heat.engine.catch_up import due
 from heat.engine.catch_up import marks
@@ -94,14 +94,14 @@ def _hook_or_restriction(rsrc: 'resource.Resource') -> str | None:
     return None
 
 
-def _owed_in(rsrc: 'resource.Resource') -> list[debts.Debt]:
+def _owed_in(rsrc: 'resource.Resource') -> list[owed_runs.OwedRun]:
     if rsrc.has_nested():
         return due.deferred(
             rsrc.context, db_runs.with_nested(rsrc.context, rsrc.resource_id))
     return due.deferred(rsrc.context, [rsrc.stack.id], rsrc.name)
 
 
-def _due_in(rsrc: 'resource.Resource') -> list[debts.Debt]:
+def _due_in(rsrc: 'resource.Resource') -> list[owed_runs.OwedRun]:
     return due.ready(rsrc.context, _owed_in(rsrc))
 
 

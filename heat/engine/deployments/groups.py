@@ -105,7 +105,7 @@ def changes_for_batches(group: Group, after: properties.Properties,
     return {holds.PROPERTY: False} if is_release else {}
 
 
-def _members(group: Group) -> abc.Iterator[Any]:
+def _members(group: Group) -> abc.Iterator[lookup.Deployment]:
     """Yield the members as they are stored now, if they have been made."""
     if group.resource_id is not None:
         nested = parser.Stack.load(group.context, group.resource_id,
@@ -114,7 +114,7 @@ def _members(group: Group) -> abc.Iterator[Any]:
                     if member.action != member.INIT)
 
 
-def _defer(member: Any, action: str, code: states.Code) -> None:
+def _defer(member: lookup.Deployment, action: str, code: states.Code) -> None:
     server_id = member.properties['server']
     service.defer(member.context, lookup.target(member, server_id), action,
                   code)

@@ -7,6 +7,7 @@ from collections import abc
 from heat.common import context
 from heat.common.i18n import _
 from heat.common import inert
+from heat.common import listing
 from heat.db.deployments import models
 from heat.db.deployments import runs as db_runs
 from heat.engine.deployments import states
@@ -15,11 +16,7 @@ _MOST_NAMED = 10
 
 
 def names(members: abc.Sequence[str]) -> str:
-    listed = ', '.join(map(inert.line, members[:_MOST_NAMED]))
-    if more := len(members[_MOST_NAMED:]):
-        return str(_('%(listed)s and %(more)d more')
-                   % {'listed': listed, 'more': more})
-    return listed
+    return listing.first_few(list(map(inert.line, members)), _MOST_NAMED)
 
 
 def add_to(reason: str, cnxt: context.RequestContext, stack_id: str,

@@ -139,7 +139,7 @@ class Rollout:
         pause = heat_timeutils.Duration(self._batching().get('pause_time', 0))
         while not pause.expired():
             self._group.make_way_if_superseded()
-            yield
+            yield None
 
     def _sizes(self) -> list[Amount]:
         """Percentages are of the whole group, however few are left to go."""

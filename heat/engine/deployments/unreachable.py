@@ -17,7 +17,7 @@ Reachability = reachability.Reachability
 def is_away(cnxt: context.RequestContext, project_id: str, server_id: str,
             record: db_runs.Record) -> bool:
     """Tell whether there is no point in publishing a run to a server."""
-    found = reachability.of(cnxt, project_id, [server_id])[server_id]
+    found = reachability.judge_all(cnxt, project_id, [server_id])[server_id]
     if found in (Reachability.SILENT, Reachability.BUSY):
         return found is Reachability.SILENT
     # One that has just missed a run is away until it polls again.

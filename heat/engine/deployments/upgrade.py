@@ -3,8 +3,9 @@
 """Reading what an older Heat stored. No other module knows of it.
 
 Stock Heat has only a deployment's row. Release signals.1 also kept notes, as
-JSON: a run's limits in its config ("runs"), a resource's debt and a server's
-polls in their resource data, and how a run ended in the words of its reason.
+JSON: a run's limits in its config ("runs"), what a resource owes and a
+server's polls in their resource data, and how a run ended in the words of its
+reason.
 """
 
 import datetime
@@ -31,7 +32,7 @@ _CANCELLED, _TIMED_OUT = 'Deployment cancelled.', 'Deployment timed out'
 
 
 def asks_to_cancel(status: str | None, reason: object) -> bool:
-    """Recognise how older clients cancel a run, but spare its result."""
+    """Recognise how older clients cancel a run, but keep its result."""
     return status == 'FAILED' and str(reason).startswith(
         (_CANCELLED, _TIMED_OUT))
 
@@ -108,12 +109,12 @@ def _ending(row: db_runs.Deployment,
 
 
 def _add_resource(run: models.Run, resource: db_resources.Row,
-                  debt: dict[str, Any]) -> None:
+                  owed: dict[str, Any]) -> None:
     run.project_id, run.root_stack_id = (resource.project_id,
                                          resource.root_stack_id)
     run.stack_id, run.resource_name = resource.stack_id, resource.name
-    if debt.get('config_id') == run.config_id:
-        run.content = debt['issued']
+    if owed.get('config_id') == run.config_id:
+        run.content = owed['issued']
     # A resource that has completed owes nothing, whatever its row says now.
     is_settled = (resource.status == 'COMPLETE' and not run.content
                   and resource.action != 'CHECK')
@@ -121,18 +122,18 @@ def _add_resource(run: models.Run, resource: db_resources.Row,
         run.state == State.SUCCEEDED or not is_settled)
 
 
-def deferral(debt_text: str) -> dict[str, Any] | None:
-    """Return what a debt says beyond its deployment's row, if anything."""
-    debt = json.loads(debt_text)
-    if not debt.get('deferred'):
+def deferral(owed_text: str) -> dict[str, Any] | None:
+    """Return what an owed run adds to its deployment's row, if anything."""
+    owed = json.loads(owed_text)
+    if not owed.get('deferred'):
         return None
-    if debt.get('replacing'):
+    if owed.get('replacing'):
         return {'action': plan.CREATE, 'code': Code.WOULD_REPLACE,
-                'baseline': debt.get('settled')}
-    return debt.get('action') and {
-        'action': debt['action'], 'code': Code.HELD,
-        'baseline': debt.get('settled') or 'unknown',
-        'content': None if debt.get('afterwards') else debt.get('issued')}
+                'baseline': owed.get('settled')}
+    return owed.get('action') and {
+        'action': owed['action'], 'code': Code.HELD,
+        'baseline': owed.get('settled') or 'unknown',
+        'content': None if owed.get('afterwards') else owed.get('issued')}
 
 
 def last_poll_at(cnxt: context.RequestContext,

@@ -3,6 +3,7 @@
 """The engine's side of the calls that servers make."""
 
 from typing import Any
+from typing import TYPE_CHECKING
 
 from heat.common import capability
 from heat.common import context
@@ -14,8 +15,12 @@ from heat.engine.guests import signals
 from heat.engine.resources.openstack.heat import software_deployment
 from heat.engine.resources import wait_condition
 from heat.engine.wait_conditions import handle_signals
+from heat.objects import stack as stack_objects
 from heat.rpc import deployments as rpc
 from heat.rpc import namespaces
+
+if TYPE_CHECKING:
+    from heat.engine import service
 
 Context = context.RequestContext
 
@@ -56,14 +61,14 @@ class StackSignals:
 
     target = namespaces.target('stack_signals')
 
-    def __init__(self, engine: Any) -> None:
+    def __init__(self, engine: 'service.EngineService') -> None:
         self._engine = engine
 
     @context.request_context
     def signal(self, cnxt: Context,
                stack_identity: dict[str, str], resource_name: str,
                strict: signal_body.Reading, lenient: signal_body.Reading,
-               sync_call: bool) -> Any:
+               sync_call: bool) -> object:
         """Take a body that has two readings."""
         stack = self._engine.get_stack_row(cnxt, stack_identity)
         metadata = self.store(cnxt, stack, resource_name, strict, sync_call)
@@ -73,8 +78,9 @@ class StackSignals:
         return self._engine.resource_signal(cnxt, stack_identity,
                                             resource_name, details, sync_call)
 
-    def store(self, cnxt: Context, stack: Any, name: str,
-              reading: signal_body.Reading, sync_call: bool) -> Any:
+    def store(self, cnxt: Context, stack: stack_objects.Stack, name: str,
+              reading: signal_body.Reading,
+              sync_call: bool) -> dict[str, Any] | None:
         """Return the resource's metadata, or None for any other signal."""
         if _is_hook(reading):
             return None

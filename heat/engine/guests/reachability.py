@@ -45,8 +45,8 @@ def judge(is_polled: bool, seconds_unheard: float | None, is_running: bool,
     return Reachability.ONLINE
 
 
-def of(cnxt: context.RequestContext, project_id: str,
-       server_ids: abc.Collection[str]) -> dict[str, Reachability]:
+def judge_all(cnxt: context.RequestContext, project_id: str,
+              server_ids: abc.Collection[str]) -> dict[str, Reachability]:
     """Judge any number of servers, in two queries."""
     servers = db_servers.get_all(cnxt, project_id, server_ids)
     running: set[str] = set()

@@ -2,8 +2,6 @@
 
 """What a server's resource does so that deployments can reach it."""
 
-from typing import Any
-
 from heat.common import storable
 from heat.db.deployments import news
 from heat.db.deployments import resources as db_resources
@@ -15,6 +13,7 @@ from heat.engine.deployments import states
 from heat.engine.guests import holds
 from heat.engine import properties
 from heat.engine import resource
+from heat.engine import rsrc_defn
 from heat.engine.waiting import waiter
 from heat.engine.waiting import wake_ups
 
@@ -33,7 +32,7 @@ class Server(resource.Resource):
         if self.id is not None and had not in (None, inst):
             self._forget_answers()
 
-    def metadata_set(self, *args: Any, **kwargs: Any) -> None:
+    def metadata_set(self, *args: object, **kwargs: object) -> None:
         before = self.id and resource_metadata.get(self.context, self.id)
         super().metadata_set(*args, **kwargs)
         if self.metadata_get() != before:
@@ -52,9 +51,10 @@ class Server(resource.Resource):
             db_servers.register(self.context, project_id, server_id, self.id,
                                 name=storable.text(name)[:255])
 
-    def preview_update(self, after: Any, before: Any,
-                       after_props: properties.Properties, *args: Any,
-                       **kwargs: Any) -> Any:
+    def preview_update(self, after: rsrc_defn.ResourceDefinition,
+                       before: rsrc_defn.ResourceDefinition,
+                       after_props: properties.Properties, *args: object,
+                       **kwargs: object) -> object:
         # A real update calls this too, and only that has a thread group.
         if self.stack.thread_group_mgr is None:
             self.context.cache(holds.Previewed)[self.resource_id] = (
@@ -62,7 +62,7 @@ class Server(resource.Resource):
         return super().preview_update(after, before, after_props, *args,
                                       **kwargs)
 
-    def update(self, *args: Any, **kwargs: Any) -> waiter.Task:
+    def update(self, *args: object, **kwargs: object) -> waiter.Task:
         name = self.frozen_definition().render_hot().get(
             'properties', {}).get('name')
         yield from super().update(*args, **kwargs)

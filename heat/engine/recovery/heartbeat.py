@@ -119,4 +119,4 @@ class Heartbeat:
         trouble = times.back_at, times.dismissed_at
         if trouble != self._last_trouble:
             self._last_trouble = trouble
-            watches.ring_all()  # it may have swallowed their wake-ups
+            watches.notify_all()  # it may have swallowed their wake-ups

@@ -13,6 +13,7 @@ from oslo_log import log as logging
 from heat.common import context
 from heat.common import exception
 from heat.common.i18n import _
+from heat.common import listing
 from heat.db import recoveries
 from heat.engine import check_resource
 from heat.engine.recovery import claims
@@ -328,8 +329,7 @@ class Rescue:
             'action': self._seen.action, 'loss': ', '.join(sorted(
                 map(self._engines.what_happened_to, engine_ids)))}
         if names:
-            more = ['...'] if len(names) > _MOST_NAMED else []
-            listed = ', '.join(sorted(names)[:_MOST_NAMED] + more)
+            listed = listing.first_few(sorted(names), _MOST_NAMED)
             reason = f'{reason}: {listed}'
         self._stack.add_progress_event(reason)
         self._record('RESUMED', reason)

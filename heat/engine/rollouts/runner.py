@@ -197,8 +197,8 @@ class _Step:
         return bool(fitting)
 
     def _skip_silent(self, runs: list[Queued]) -> bool:
-        found = reachability.of(self._cnxt, self._rollout.project_id,
-                                [run.server_id for run in runs])
+        found = reachability.judge_all(self._cnxt, self._rollout.project_id,
+                                       [run.server_id for run in runs])
         silent = [run.id for run in runs
                   if found.get(run.server_id) in ('SILENT', 'NEVER_POLLED')]
         if silent:

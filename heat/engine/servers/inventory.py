@@ -100,7 +100,7 @@ def _describe(cnxt: Context, rows: list[db_inventory.Row]) -> list[Json]:
         for stack_id in (row.stack_id, row.root_stack_id) if stack_id})
     transports = _transports(cnxt, [row.Server for row in rows])
     held_by = holds.held_by(cnxt, ids, cnxt.project_id)
-    reach = reachability.of(cnxt, str(cnxt.project_id), ids)
+    reach = reachability.judge_all(cnxt, str(cnxt.project_id), ids)
     owed = _owed(cnxt, ids)
 
     def describe(row: db_inventory.Row) -> Json:

@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 from heat.common import exception
 from heat.common.i18n import _
+from heat.common import listing
 from heat.common import storable
 from heat.engine import function
 from heat.engine.wait_conditions import ledger
@@ -259,8 +260,4 @@ def _short(text: object) -> str:
 
 
 def _listed(items: abc.Sequence[str], separator: str = ', ') -> str:
-    listed = separator.join(map(str, items[:_MOST_LISTED]))
-    if len(items) <= _MOST_LISTED:
-        return listed
-    return str(_('%(listed)s and %(more)d more')
-               % {'listed': listed, 'more': len(items) - _MOST_LISTED})
+    return listing.first_few(items, _MOST_LISTED, separator)

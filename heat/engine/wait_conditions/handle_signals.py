@@ -2,7 +2,6 @@
 
 """Storing a wait handle's signal, and telling those who depend on it."""
 
-from typing import Any
 from typing import TYPE_CHECKING
 from typing import TypeAlias
 
@@ -19,14 +18,15 @@ from heat.engine.waiting import wake_ups
 
 if TYPE_CHECKING:
     from heat.engine.resources import wait_condition
+    from heat.engine import service
 
 _Handle: TypeAlias = 'wait_condition.BaseWaitConditionHandle'
 
 _REFRESH_ATTEMPTS = 5
 
 
-def receive(engine: Any, handle: Any, reading: signal_body.Reading,
-            refresh_now: bool = False) -> None:
+def receive(engine: 'service.EngineService', handle: _Handle,
+            reading: signal_body.Reading, refresh_now: bool = False) -> None:
     try:
         summary = _store(handle, reading)
     except exception.SignalRefused as refusal:
@@ -41,9 +41,11 @@ def receive(engine: Any, handle: Any, reading: signal_body.Reading,
 
     if not _has_metadata(stack):
         return
+    assert handle.id is not None
     if refresh_now:
         _keep_metadata_fresh(cnxt, stack.id, handle.id)
     else:
+        assert engine.thread_group_mgr is not None
         engine.thread_group_mgr.start(stack.id, _keep_metadata_fresh, cnxt,
                                       stack.id, handle.id)
 

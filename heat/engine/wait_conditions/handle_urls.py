@@ -4,6 +4,7 @@
 
 import json
 import shlex
+from typing import cast
 from typing import TYPE_CHECKING
 from typing import TypeAlias
 
@@ -67,4 +68,5 @@ class Endpoint:
         loaded = generations.load(cnxt, row.id)
         if loaded is None:
             raise capability.unknown()
-        handle_signals.receive(self._engine, loaded.resource, reading)
+        handle_signals.receive(self._engine, cast(_Handle, loaded.resource),
+                               reading)

@@ -6,10 +6,10 @@ from collections import abc
 from concurrent import futures
 import functools
 import threading
-from typing import Any
 
 from osprofiler import profiler
 
+from heat.common import context
 from heat.engine import scheduler
 from heat.engine.waiting import watches
 from heat.engine.waiting import workload
@@ -32,7 +32,8 @@ def parkable(handler: abc.Callable[..., None]) -> abc.Callable[..., None]:
     pool still limits how much is being done, but not how much is waiting.
     """
     @functools.wraps(handler)
-    def hand_over(service: Any, cnxt: Any, *args: Any, **kwargs: Any) -> None:
+    def hand_over(service: object, cnxt: context.RequestContext,
+                  *args: object, **kwargs: object) -> None:
         if not scheduler.ENABLE_SLEEP:
             return handler(service, cnxt, *args, **kwargs)
         outcome: futures.Future[None] = futures.Future()

@@ -4,7 +4,6 @@
 
 from collections import abc
 import time
-from typing import Any
 from typing import TypeVar
 
 from oslo_config import cfg
@@ -26,7 +25,8 @@ _T = TypeVar('_T')
 class Endpoint:
     target = namespaces.target(_NAMESPACE)
 
-    def wait_for_room(self, cnxt: Any, seconds: float) -> None:
+    def wait_for_room(self, cnxt: context.RequestContext,
+                      seconds: float) -> None:
         workload.wait_for_room(seconds)
 
 

@@ -6,13 +6,20 @@ from collections import abc
 import hashlib
 import json
 from typing import Any
+from typing import TYPE_CHECKING
 
 from heat.common import exception
 from heat.engine import check_resource
+from heat.engine import rsrc_defn
 from heat.engine.waiting import waiter
 from heat.engine.waiting import wake_ups
 from heat.objects import resource as resource_objects
 from heat.objects import stack as stack_objects
+
+if TYPE_CHECKING:
+    from heat.engine import stack as parser
+
+Definition = rsrc_defn.ResourceDefinition
 
 # Resource data, which can be written while another engine has the lock:
 # {"version": 1, "traversal": ID, "intent": DIGEST}
@@ -37,25 +44,27 @@ class Yielding(waiter.Waiter):
     _doing: str | None = None
     _wanted: abc.Callable[[], str] | None = None
 
-    def _intent(self, definition: Any) -> object:
+    def _intent(self, definition: Definition) -> object:
         """Return all that would make an update of this worth interrupting."""
         return [definition.resource_type,
                 definition.freeze().render_hot().get('properties')]
 
     # The newer traversal's side
 
-    def _wish(self, definition: Any) -> object:
+    def _requested_intent(self, definition: Definition) -> object:
         return self._intent(definition)
 
-    def update_convergence(self, template_id: int, new_requires: Any,
-                           engine_id: str, timeout: float, new_stack: Any,
-                           progress_callback: Any = None) -> None:
-        self._queue_if_locked(lambda: digest(self._wish(
+    def update_convergence(self, template_id: int, new_requires: set[int],
+                           engine_id: str, timeout: float,
+                           new_stack: 'parser.Stack',
+                           progress_callback: abc.Callable[[], None] | None
+                           = None) -> None:
+        self._queue_if_locked(lambda: digest(self._requested_intent(
             new_stack.defn.resource_definition(self.name))))
         super().update_convergence(template_id, new_requires, engine_id,
                                    timeout, new_stack, progress_callback)
 
-    def delete_convergence(self, template_id: int, *args: Any) -> None:
+    def delete_convergence(self, template_id: int, *args: object) -> None:
         if self.current_template_id != template_id:
             self._queue_if_locked(lambda: _DELETION)
         super().delete_convergence(template_id, *args)
@@ -83,7 +92,8 @@ class Yielding(waiter.Waiter):
 
     # The waiter's side
 
-    def action_handler_task(self, action: str, args: Any = None,
+    def action_handler_task(self, action: str,
+                            args: abc.Sequence[Any] | None = None,
                             action_prefix: str | None = None) -> waiter.Task:
         if self.stack.convergence and action in (self.CREATE, self.UPDATE):
             self._doing = digest(self._intent(args[0] if args else self.t))

@@ -5,7 +5,6 @@
 from collections import abc
 import functools
 import math
-from typing import Any
 
 from oslo_config import cfg
 from oslo_log import log as logging
@@ -19,7 +18,7 @@ cfg.CONF.import_opt('wait_check_interval', 'heat.common.config')
 
 LOG = logging.getLogger(__name__)
 
-Task = abc.Generator[Any, None, None]
+Task = abc.Generator[int | None, None, None]
 
 
 class Waiter(resource.Resource):
@@ -28,7 +27,8 @@ class Waiter(resource.Resource):
     # When a check is needed even if there has been no news.
     _deadline = math.inf
 
-    def action_handler_task(self, action: str, args: Any = None,
+    def action_handler_task(self, action: str,
+                            args: abc.Sequence[object] | None = None,
                             action_prefix: str | None = None) -> Task:
         subjects = (self.stack.id, self.name), (self.stack.id,
                                                 watches.MESSAGES)
@@ -55,7 +55,7 @@ class Waiter(resource.Resource):
     def may_have_news(self) -> bool:
         """Tell if anything may have happened since the action began."""
         return (self._watch is None or not scheduler.ENABLE_SLEEP
-                or self._watch.has_rung)
+                or self._watch.was_notified)
 
     def _rest(self) -> None:
         """For a check that has nothing at all to do until there is news."""
@@ -63,10 +63,10 @@ class Waiter(resource.Resource):
             self._watch.rest(self._deadline)
 
 
-def patient(check: abc.Callable[..., Any]) -> abc.Callable[..., Any]:
+def patient(check: abc.Callable[..., object]) -> abc.Callable[..., object]:
     """For a check that can be repeated: in an outage, go on waiting."""
     @functools.wraps(check)
-    def wrapper(waiter: Waiter, *args: Any, **kwargs: Any) -> Any:
+    def wrapper(waiter: Waiter, *args: object, **kwargs: object) -> object:
         try:
             return check(waiter, *args, **kwargs)
         except Exception as error:

@@ -5,7 +5,7 @@
 from collections import abc
 import dataclasses
 import functools
-from typing import Any
+import typing
 
 from oslo_log import log as logging
 
@@ -15,7 +15,13 @@ from heat.engine.waiting import watches
 from heat.rpc import api as rpc_api
 from heat.rpc import namespaces
 
+if typing.TYPE_CHECKING:
+    from heat.engine import stack as parser
+
 LOG = logging.getLogger(__name__)
+
+Context = context.RequestContext
+_T = typing.TypeVar('_T')
 
 _NAMESPACE = 'wake_ups'
 _local_engines: set[str] = set()
@@ -27,23 +33,25 @@ class Endpoint:
     def __init__(self, engine_id: str) -> None:
         _local_engines.add(engine_id)
 
-    def ring(self, cnxt: Any, stack_id: str, name: str) -> None:
-        watches.ring((stack_id, name))
+    def notify(self, cnxt: Context, stack_id: str, name: str) -> None:
+        watches.notify((stack_id, name))
 
 
-def send(cnxt: Any, stack_id: str, name: str, followed: bool = False) -> None:
+def send(cnxt: Context, stack_id: str, name: str,
+         followed: bool = False) -> None:
     """Wake a resource or, if it is `followed`, the others that watch it.
 
     Call it once the news is committed.
     """
-    watches.ring((stack_id, name))
+    watches.notify((stack_id, name))
     try:
-        engines = lock_holders.of(cnxt, stack_id, None if followed else name)
+        engines = lock_holders.find(cnxt, stack_id,
+                                    None if followed else name)
         for engine in engines - _local_engines:
             namespaces.client(
                 _NAMESPACE, rpc_api.LISTENER_TOPIC, server=engine).cast(
-                    context.RequestContext(is_admin=False, overwrite=False),
-                    'ring', stack_id=stack_id, name=name)
+                    Context(is_admin=False, overwrite=False),
+                    'notify', stack_id=stack_id, name=name)
     except Exception:
         # The news is stored, and the slow check will find it.
         LOG.warning('Could not wake a waiter in stack %s', stack_id,
@@ -57,21 +65,20 @@ class ParentWaker:
     resource_name: str | None
     muted: bool = False
 
-    def wake(self, stack: Any) -> None:
+    def wake(self, stack: 'parser.Stack') -> None:
         if (self.resource_name and not self.muted
                 and stack.status != stack.IN_PROGRESS):
             send(stack.context, stack.owner_id, self.resource_name)
 
 
-def wakes_parent_last(method: abc.Callable[..., Any]
-                      ) -> abc.Callable[..., Any]:
+def wakes_parent_last(method: abc.Callable[..., _T]) -> abc.Callable[..., _T]:
     """For a stack's method that stores a result, and then tidies up.
 
     Woken sooner, the parent would start the next action over that work, or
     delete the credentials that the two stacks share.
     """
     @functools.wraps(method)
-    def wrapper(stack: Any, *args: Any, **kwargs: Any) -> Any:
+    def wrapper(stack: 'parser.Stack', *args: object, **kwargs: object) -> _T:
         waker = stack.parent_waker
         was_muted, waker.muted = waker.muted, True
         try:

@@ -48,7 +48,7 @@ class Watch:
         self._news = False
         self._next_look = 0.0
         self._must_look = True
-        self.has_rung = False
+        self.was_notified = False
         # The look that is due has no cause but that time has passed.
         self.is_routine = False
 
@@ -71,8 +71,8 @@ class Watch:
                 if not _watches[subject]:
                     del _watches[subject]
 
-    def ring(self) -> None:
-        self._news = self.has_rung = True
+    def notify(self) -> None:
+        self._news = self.was_notified = True
         self._alarm.set()
 
     def due(self) -> bool:
@@ -96,18 +96,18 @@ class Watch:
             until, time.time() + self._next_look - time.monotonic())
 
 
-def ring(subject: Subject) -> None:
+def notify(subject: Subject) -> None:
     with _lock:
         watching = list(_watches.get(subject, ()))
     for watch in watching:
-        watch.ring()
+        watch.notify()
 
 
-def ring_all() -> None:
+def notify_all() -> None:
     with _lock:
         subjects = list(_watches)
     for subject in subjects:
-        ring(subject)
+        notify(subject)
 
 
 def dedicate_thread(on_sleep: abc.Callable[[], None]) -> None:

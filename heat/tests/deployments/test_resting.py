@@ -107,7 +107,7 @@ class NestedStackTest(common.HeatTestCase):
         stack, task, status = self.waiting(convergence=True)
         self.assertEqual(1, status.call_count)
         self.assertFalse(task.step())
-        watches.ring((stack.id, 'group'))
+        watches.notify((stack.id, 'group'))
         self.assertTrue(task.step())
 
     def test_the_legacy_engine_needs_no_news(self):

@@ -23,7 +23,7 @@ class TakeoverTest(waiting.WaitingTest):
                             {'current_traversal': 'newest'})
         self.resource.data_set('takeover', json.dumps(
             {'version': 1, 'traversal': traversal, 'intent': intent}))
-        watches.ring((stack.id, 'run'))
+        watches.notify((stack.id, 'run'))
 
     def test_waiting_reads_nothing(self):
         read = self.patchobject(service, 'record')

@@ -22,9 +22,9 @@ class WakeUpsTest(base.EngineTest):
     def test_a_watch_is_due_at_first_and_on_its_own_news(self):
         with watches.Watch([SUBJECT], 3600) as watch:
             self.assertEqual([True, False], [watch.due(), watch.due()])
-            watches.ring(('a-stack', 'another'))
+            watches.notify(('a-stack', 'another'))
             self.assertFalse(watch.due())
-            watches.ring(SUBJECT)
+            watches.notify(SUBJECT)
             self.assertEqual([True, False], [watch.due(), watch.due()])
         self.assertFalse(watches.sleep(1))
 
@@ -52,7 +52,7 @@ class WakeUpsTest(base.EngineTest):
                 pool.submit(handler, None, self.ctx).result(60)
         self.assertEqual([], woken)
         news.set()
-        watches.ring(SUBJECT)
+        watches.notify(SUBJECT)
         parking.wait_for_all()
         self.assertEqual(3, len(woken))
 

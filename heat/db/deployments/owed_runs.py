@@ -19,7 +19,7 @@ _Stored = heat_models.ResourcePropertiesData
 
 
 @dataclasses.dataclass(frozen=True)
-class Debt:
+class OwedRun:
     run: models.Run
     properties: abc.Mapping[str, object]
 
@@ -27,7 +27,7 @@ class Debt:
 @db_api.context_manager.reader
 def find(cnxt: context.RequestContext, names: abc.Collection[str],
          stack_ids: abc.Collection[str] | None = None,
-         resource_name: str | None = None) -> list[Debt]:
+         resource_name: str | None = None) -> list[OwedRun]:
     """List deferred runs, with those stored properties of their resources."""
     query = sqlalchemy.select(_Run).where(_Run.state == 'DEFERRED')
     if stack_ids is not None:
@@ -47,8 +47,8 @@ def find(cnxt: context.RequestContext, names: abc.Collection[str],
         if row := stored.get((run.stack_id, run.deployment_id)):
             values = {name: row.data[name] for name in names
                       if name in (row.data or ())}
-            found.append(Debt(run, crypt.decrypted_dict(values)
-                              if row.encrypted else values))
+            found.append(OwedRun(run, crypt.decrypted_dict(values)
+                                 if row.encrypted else values))
     return found
 
 

@@ -25,6 +25,9 @@ upgrade:
     An update no longer replaces a deployment that has failed or has been
     marked unhealthy. It runs the failed action, or ``CREATE``, again in place.
   - |
+    A ``DELETE`` script that follows a failed run now gets that run's input
+    values, and not those from before it.
+  - |
     A deployment whose server ID is null or empty now fails at once if it would
     wait for a signal. It used to wait until the stack timed out.
   - |

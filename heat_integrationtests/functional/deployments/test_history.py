@@ -35,7 +35,7 @@ class InAStackTest(HistoryTest):
         self.answer(host, 'UPDATE', 2, code=4)
         self.settle(stack, 'UPDATE_FAILED')
         self.delete(stack)
-        self.answer(host, 'DELETE', 1)
+        self.answer(host, 'DELETE', 2)
         self.settle(stack, 'DELETE_COMPLETE')
 
         runs = self.history(stack_id=last_part(stack))

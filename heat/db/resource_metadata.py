@@ -15,8 +15,9 @@ from heat.db import models
 _Resource = models.Resource
 _T = TypeVar('_T')
 
-_UPDATE = sqlalchemy.update(_Resource.__table__).where(
-    _Resource.id == sqlalchemy.bindparam('resource_id'))
+_IS_IT = _Resource.id == sqlalchemy.bindparam('resource_id')
+_READ = sqlalchemy.select(_Resource.rsrc_metadata).where(_IS_IT)
+_UPDATE = sqlalchemy.update(_Resource.__table__).where(_IS_IT)
 # Unlike SELECT FOR UPDATE, a write also locks on SQLite and Galera.
 _LOCK = _UPDATE.values(atomic_key=_Resource.atomic_key)
 # An engine that is working on the resource needs the key unchanged, and moves
@@ -43,8 +44,7 @@ def exclusively(cnxt: context.RequestContext, resource_id: int,
 @db_api.context_manager.reader
 def get(cnxt: context.RequestContext,
         resource_id: int) -> dict[str, Any] | None:
-    row = cnxt.session.execute(sqlalchemy.select(_Resource.rsrc_metadata)
-                               .where(_Resource.id == resource_id)).first()
+    row = cnxt.session.execute(_READ, {'resource_id': resource_id}).first()
     return None if row is None else row.rsrc_metadata or {}
 
 

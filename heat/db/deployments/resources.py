@@ -43,10 +43,12 @@ def merge(cnxt: context.RequestContext, row: models.Base) -> None:
     cnxt.session.merge(row)
 
 
+_PROJECT = sqlalchemy.select(_Stack.tenant).filter_by(id=_param('id'))
+
+
 @db_api.context_manager.reader
 def project_of(cnxt: context.RequestContext, stack_id: str) -> str | None:
-    project: str | None = cnxt.session.scalar(
-        sqlalchemy.select(_Stack.tenant).filter_by(id=stack_id))
+    project: str | None = cnxt.session.scalar(_PROJECT, {'id': stack_id})
     return project
 
 
@@ -117,16 +119,19 @@ def with_data(cnxt: context.RequestContext, key: str,
     return list(cnxt.session.execute(query))
 
 
+_PARENT_DATA = (sqlalchemy.select(_Data.value).select_from(_Stack)
+                .join(_Resource, (_Resource.stack_id == _Stack.owner_id)
+                      & (_Resource.physical_resource_id == _Stack.id))
+                .join(_Data, _Data.resource_id == _Resource.id)
+                .where(_Stack.id == _param('id'), _Data.key == _param('key')))
+
+
 @db_api.context_manager.reader
 def parent_data(cnxt: context.RequestContext, stack_id: str,
                 key: str) -> str | None:
     """Return data of the resource that a nested stack belongs to."""
-    value: str | None = cnxt.session.scalar(
-        sqlalchemy.select(_Data.value).select_from(_Stack)
-        .join(_Resource, (_Resource.stack_id == _Stack.owner_id)
-              & (_Resource.physical_resource_id == _Stack.id))
-        .join(_Data, _Data.resource_id == _Resource.id)
-        .where(_Stack.id == stack_id, _Data.key == key))
+    value: str | None = cnxt.session.scalar(_PARENT_DATA,
+                                            {'id': stack_id, 'key': key})
     return value
 
 

@@ -22,6 +22,8 @@ from heat.db import resource_metadata
 
 _Server = models.Server
 _Resource, _Data = heat_models.Resource, heat_models.ResourceData
+_Properties = heat_models.ResourcePropertiesData
+_param = sqlalchemy.bindparam
 
 # The resource data that each kind of transport leaves on a server.
 SWIFT_URL, ZAQAR_QUEUE = PUSHED = 'metadata_put_url', 'metadata_queue_id'
@@ -55,14 +57,19 @@ class Server:
             or self.data_keys.intersection(POLLED))
 
 
+_IN_PROJECT = _Server.project_id == _param('project_id')
+_BY_ID = EXISTING.where(_Server.id.in_(_param('ids')))
+_WITH_DATA_KEYS = _BY_ID.add_columns(_Resource.uuid, _Data.key).outerjoin(
+    _Data, _Data.resource_id == _Resource.id).where(_IN_PROJECT)
+
+
 @db_api.context_manager.reader
 def get_all(cnxt: context.RequestContext, project_id: str,
             server_ids: abc.Collection[str]) -> list[Server]:
     keys: dict[tuple[models.Server, str | None], set[str]] = {}
     for row, uuid, key in cnxt.session.execute(
-            EXISTING.add_columns(_Resource.uuid, _Data.key)
-            .outerjoin(_Data, _Data.resource_id == _Resource.id).where(
-                _Server.id.in_(server_ids), _Server.project_id == project_id)):
+            _WITH_DATA_KEYS,
+            {'ids': list(server_ids), 'project_id': project_id}):
         keys.setdefault((row, uuid), set()).add(key)
     return [Server(row, uuid in (row.id, None), frozenset(found))
             for (row, uuid), found in keys.items()]
@@ -80,13 +87,18 @@ def of_row(cnxt: context.RequestContext, row: models.Server) -> Server | None:
     return get(cnxt, row.project_id, row.id)
 
 
+_WITH_TOKEN = (sqlalchemy.select(_Server)
+               .options(orm.undefer(_Server.own_metadata))
+               .filter_by(id=_param('id'), token_digest=_param('digest'),
+                          resource_id=None))
+
+
 @db_api.context_manager.reader
 def with_token(cnxt: context.RequestContext, server_id: str,
                token_digest: str) -> models.Server | None:
     """Return a server that has no stack, with its metadata."""
     row: models.Server | None = cnxt.session.scalar(
-        sqlalchemy.select(_Server).options(orm.undefer(_Server.own_metadata))
-        .filter_by(id=server_id, token_digest=token_digest, resource_id=None))
+        _WITH_TOKEN, {'id': server_id, 'digest': token_digest})
     return row
 
 
@@ -161,14 +173,18 @@ def lock(cnxt: context.RequestContext, server: models.Server) -> None:
         resource_metadata.lock(cnxt, server.resource_id)
 
 
+_OWN_METADATA = sqlalchemy.select(_Server.own_metadata).where(
+    _Server.id == _param('id'), _IN_PROJECT)
+
+
 @db_api.context_manager.reader
 def metadata(cnxt: context.RequestContext,
              server: models.Server) -> dict[str, Any]:
     if server.resource_id is not None:
         return resource_metadata.get(cnxt, server.resource_id) or {}
     return cnxt.session.scalar(
-        sqlalchemy.select(_Server.own_metadata).filter_by(
-            id=server.id, project_id=server.project_id)) or {}
+        _OWN_METADATA, {'id': server.id, 'project_id': server.project_id}
+    ) or {}
 
 
 def write_metadata(cnxt: context.RequestContext, server: models.Server,
@@ -223,19 +239,21 @@ def to_push(cnxt: context.RequestContext, now: datetime.datetime,
         .order_by(_Server.push_at).limit(limit)))
 
 
+_WITH_PROPERTIES = _BY_ID.add_columns(
+    _Properties.data, _Properties.encrypted
+).outerjoin(_Properties, _Properties.id == _Resource.rsrc_prop_data_id)
+_OWN_WITH_PROPERTIES = _WITH_PROPERTIES.where(_IN_PROJECT)
+
+
 @db_api.context_manager.reader
 def with_property(cnxt: context.RequestContext, project_id: str | None,
                   server_ids: abc.Collection[str],
                   name: str) -> list[tuple[models.Server, object]]:
     """Pair servers with a stored property, which may be None."""
-    stored = heat_models.ResourcePropertiesData
-    query = (EXISTING.add_columns(stored.data, stored.encrypted)
-             .outerjoin(stored, stored.id == _Resource.rsrc_prop_data_id)
-             .where(_Server.id.in_(server_ids)))
-    if project_id:
-        query = query.where(_Server.project_id == project_id)
     found = []
-    for row, data, encrypted in cnxt.session.execute(query):
+    for row, data, encrypted in cnxt.session.execute(
+            _OWN_WITH_PROPERTIES if project_id else _WITH_PROPERTIES,
+            {'ids': list(server_ids), 'project_id': project_id}):
         value = (data or {}).get(name)
         if encrypted and value is not None:
             value = crypt.decrypted_dict({name: value})[name]

@@ -55,13 +55,13 @@ def start(stack: 'parser.Stack', leaves: set[Node], wanted: abc.Set[int],
     stored = db_resources.deployments_in(stack.context, stack.id)
     quick = sorted(node for node in leaves
                    if node.rsrc_id in (wanted if node.is_update else stored))
-    worker = namespaces.client(_NAMESPACE, worker_api.TOPIC)
     for first in range(0, len(quick), _BATCH):
-        if first:
-            start_pace.has_room(_LONGEST_WAIT)
+        # The broker serves workers in turn. Left to it, one of two would get
+        # every question, and the other every batch.
+        worker = start_pace.worker_with_room(_LONGEST_WAIT) if first else None
         if parking.is_leaving():
             break  # the supervisor will send the rest
-        worker.cast(
+        namespaces.client(_NAMESPACE, worker_api.TOPIC, server=worker).cast(
             stack.context, 'start',
             nodes=[(node.rsrc_id, node.is_update)
                    for node in quick[first:first + _BATCH]],

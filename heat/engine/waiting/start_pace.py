@@ -25,9 +25,13 @@ _T = TypeVar('_T')
 class Endpoint:
     target = namespaces.target(_NAMESPACE)
 
+    def __init__(self, engine_id: str) -> None:
+        self._engine_id = engine_id
+
     def wait_for_room(self, cnxt: context.RequestContext,
-                      seconds: float) -> None:
+                      seconds: float) -> str | None:
         workload.wait_for_room(seconds)
+        return None if parking.is_leaving() else self._engine_id
 
 
 def paced(nodes: abc.Iterable[_T]) -> abc.Iterator[_T]:
@@ -38,7 +42,7 @@ def paced(nodes: abc.Iterable[_T]) -> abc.Iterator[_T]:
         if number and number % batch == 0 and scheduler.ENABLE_SLEEP:
             _sleep_until(began + 1)
             if not (batch == 1 or parking.is_leaving()
-                    or has_room(batch - 1)):
+                    or worker_with_room(batch - 1)):
                 _sleep_until(began + batch)
             began = time.monotonic()
         if parking.is_leaving():
@@ -46,15 +50,16 @@ def paced(nodes: abc.Iterable[_T]) -> abc.Iterator[_T]:
         yield node
 
 
-def has_room(seconds: float) -> bool:
-    """Ask a worker. The question queues behind the work that was just sent."""
+def worker_with_room(seconds: float) -> str | None:
+    """Ask any worker. The question queues behind what has just been sent."""
+    worker = namespaces.client(_NAMESPACE, worker_api.TOPIC, timeout=seconds)
     try:
-        namespaces.client(_NAMESPACE, worker_api.TOPIC, timeout=seconds).call(
+        engine_id: str | None = worker.call(
             context.RequestContext(is_admin=False, overwrite=False),
             'wait_for_room', seconds=seconds * 0.9)
     except oslo_messaging.MessagingException:
-        return False  # its pool is full, or it is too old to be asked
-    return True
+        return None  # its pool is full, or it is too old to be asked
+    return engine_id
 
 
 def _sleep_until(moment: float) -> None:

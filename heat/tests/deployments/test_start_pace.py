@@ -31,6 +31,7 @@ class StartPaceTest(base.EngineTest):
         self.pass_time(self.answer_takes)
         if self.error:
             raise self.error
+        return 'an-engine'
 
     def test_pace(self):
         if self.per_second:

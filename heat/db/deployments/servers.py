@@ -154,10 +154,10 @@ def note_polls(cnxt: context.RequestContext,
                unless_after: datetime.datetime) -> None:
     """Set the time of servers' last polls. A key is an ID and a project."""
     cnxt.session.connection().execute(sqlalchemy.update(_Server).where(
-        # Not every database finds pairs by an index.
         _Server.id.in_([key[0] for key in keys]),
-        sqlalchemy.tuple_(_Server.id, _Server.project_id).in_(
-            [tuple(key) for key in keys]),
+        # MariaDB takes seconds to plan a search for some hundreds of pairs.
+        (_Server.id + ' ' + _Server.project_id).in_(
+            [' '.join(key) for key in keys]),
         # What has been published or served since is newer than these polls.
         ~_Server.has_news, ~_Server.last_poll_served,
         (_Server.last_poll_at <= unless_after)

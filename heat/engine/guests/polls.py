@@ -38,6 +38,8 @@ _AGENT_PATIENCE = 10
 # An answer that is ready sooner than this can be expected to reach it. A poll
 # that the API has asked about twice is older.
 _PROMPT = 4
+# Given a list of 1,000, MariaDB reads and locks the whole table instead.
+_POLLS_IN_A_STATEMENT = 500
 
 
 def url_of(server: resource.Resource) -> str:
@@ -138,11 +140,12 @@ def _recording_interval() -> datetime.timedelta:
 def record_quiet(cnxt: context.RequestContext, servers: list[rpc.ServerKey],
                  seconds_ago: float) -> None:
     """Record the polls that an API process has answered by itself."""
-    if not servers:
-        return
     at = timeutils.utcnow() - datetime.timedelta(seconds=seconds_ago)
     try:
-        db_servers.note_polls(cnxt, servers, at, at - _recording_interval())
+        for first in range(0, len(servers), _POLLS_IN_A_STATEMENT):
+            db_servers.note_polls(
+                cnxt, servers[first:first + _POLLS_IN_A_STATEMENT], at,
+                at - _recording_interval())
     except db_exception.DBError:
         LOG.exception('Could not record the polls of %d servers', len(servers))
 

@@ -108,6 +108,20 @@ class NewsTest(runs.RunsTest):
         self.assertEqual(
             141, self.reported_after(100, (self.key[0], 'another project')))
 
+    def test_a_long_report_is_written_in_lists_that_an_index_can_serve(self):
+        self.pass_time(0)
+        self.poll()
+        self.pass_time(100)
+        writes = self.patchobject(db_servers, 'note_polls',
+                                  wraps=db_servers.note_polls)
+        others = [(f'server{number}', 'a-project') for number in range(2000)]
+        polls.record_quiet(self.ctx, [*others, self.key], 0)
+        self.assertEqual(timeutils.utcnow(),
+                         self.server_record().row.last_poll_at)
+        # MariaDB's default in_predicate_conversion_threshold
+        self.assertLess(max(len(call.args[1])
+                            for call in writes.call_args_list), 1000)
+
     def test_a_late_report_does_not_say_that_a_script_is_over(self):
         cfg.CONF.set_override('server_silent_after', 3)
         self.pass_time(0)

@@ -9,9 +9,9 @@ from typing import Any
 import sqlalchemy
 
 from heat.common import context
-from heat.common import crypt
 from heat.db import api as db_api
 from heat.db.deployments import models
+from heat.db.deployments import resources
 from heat.db.deployments import runs as db_runs
 from heat.db import models as heat_models
 
@@ -49,9 +49,8 @@ def stored(cnxt: context.RequestContext, project_id: str,
     found = {}
     for row in cnxt.session.execute(_STORED, {'project_id': project_id,
                                               'server_ids': server_ids}):
-        value = (row.data or {}).get(property_name)
-        if row.encrypted and value is not None:
-            value = crypt.decrypted_dict({property_name: value})[property_name]
+        value = resources.property_value(row.data, row.encrypted,
+                                         property_name)
         found[row.id] = Stored(row.rsrc_metadata or row.own_metadata or {},
                                row.held_at is not None, value)
     return found

@@ -223,6 +223,15 @@ _WITH_URL = _URLS.add_columns(
 ).outerjoin(models.Server, _ITS_SERVER).where(_Resource.uuid == _param('uuid'))
 
 
+def property_value(data: dict[str, Any] | None, encrypted: bool | None,
+                   name: str) -> object:
+    """Read one of a resource's stored properties, decrypting only that."""
+    value = (data or {}).get(name)
+    if encrypted and value is not None:
+        return crypt.decrypted_dict({name: value})[name]
+    return value
+
+
 def _url(row: Row) -> str:
     return str(crypt.decrypt(row.decrypt_method, row.value) if row.redact
                else row.value)

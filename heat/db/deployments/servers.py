@@ -12,7 +12,6 @@ import sqlalchemy
 from sqlalchemy import orm
 
 from heat.common import context
-from heat.common import crypt
 from heat.db import api as db_api
 from heat.db.deployments import models
 from heat.db.deployments import news
@@ -155,7 +154,7 @@ def note_polls(cnxt: context.RequestContext,
     """Set the time of servers' last polls. A key is an ID and a project."""
     cnxt.session.connection().execute(sqlalchemy.update(_Server).where(
         _Server.id.in_([key[0] for key in keys]),
-        # MariaDB takes seconds to plan a search for some hundreds of pairs.
+        # As text, since MariaDB takes a second to plan an IN of 300 pairs.
         (_Server.id + ' ' + _Server.project_id).in_(
             [' '.join(key) for key in keys]),
         # What has been published or served since is newer than these polls.
@@ -250,12 +249,8 @@ def with_property(cnxt: context.RequestContext, project_id: str | None,
                   server_ids: abc.Collection[str],
                   name: str) -> list[tuple[models.Server, object]]:
     """Pair servers with a stored property, which may be None."""
-    found = []
-    for row, data, encrypted in cnxt.session.execute(
-            _OWN_WITH_PROPERTIES if project_id else _WITH_PROPERTIES,
-            {'ids': list(server_ids), 'project_id': project_id}):
-        value = (data or {}).get(name)
-        if encrypted and value is not None:
-            value = crypt.decrypted_dict({name: value})[name]
-        found.append((row, value))
-    return found
+    rows = cnxt.session.execute(
+        _OWN_WITH_PROPERTIES if project_id else _WITH_PROPERTIES,
+        {'ids': list(server_ids), 'project_id': project_id})
+    return [(row, resources.property_value(data, encrypted, name))
+            for row, data, encrypted in rows]

@@ -15,9 +15,9 @@ from heat.db import models
 _Resource = models.Resource
 _T = TypeVar('_T')
 
-_IS_IT = _Resource.id == sqlalchemy.bindparam('resource_id')
-_READ = sqlalchemy.select(_Resource.rsrc_metadata).where(_IS_IT)
-_UPDATE = sqlalchemy.update(_Resource.__table__).where(_IS_IT)
+_BY_ID = _Resource.id == sqlalchemy.bindparam('resource_id')
+_READ = sqlalchemy.select(_Resource.rsrc_metadata).where(_BY_ID)
+_UPDATE = sqlalchemy.update(_Resource.__table__).where(_BY_ID)
 # Unlike SELECT FOR UPDATE, a write also locks on SQLite and Galera.
 _LOCK = _UPDATE.values(atomic_key=_Resource.atomic_key)
 # An engine that is working on the resource needs the key unchanged, and moves

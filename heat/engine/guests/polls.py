@@ -38,7 +38,7 @@ _AGENT_PATIENCE = 10
 # An answer that is ready sooner than this can be expected to reach it. A poll
 # that the API has asked about twice is older.
 _PROMPT = 4
-# Given a list of 1,000, MariaDB reads and locks the whole table instead.
+# MariaDB uses no index for an UPDATE that lists 1,000 IDs or more.
 _POLLS_IN_A_STATEMENT = 500
 
 

@@ -31,6 +31,7 @@ class Endpoint:
     def wait_for_room(self, cnxt: context.RequestContext,
                       seconds: float) -> str | None:
         workload.wait_for_room(seconds)
+        # An engine that is stopping would not read work addressed to it.
         return None if parking.is_leaving() else self._engine_id
 
 
@@ -51,7 +52,7 @@ def paced(nodes: abc.Iterable[_T]) -> abc.Iterator[_T]:
 
 
 def worker_with_room(seconds: float) -> str | None:
-    """Ask any worker. The question queues behind what has just been sent."""
+    """Ask any worker for room, and return its engine's ID if it answers."""
     worker = namespaces.client(_NAMESPACE, worker_api.TOPIC, timeout=seconds)
     try:
         engine_id: str | None = worker.call(

@@ -11,6 +11,7 @@ from collections import abc
 import contextlib
 import dataclasses
 import json
+import random
 import time
 from typing import Any
 from urllib import parse
@@ -104,7 +105,10 @@ class Fleet:
 
     async def join(self) -> None:
         """Start each server, and return when all have polled."""
-        servers = enumerate(self._urls)
+        # Were their turns in the order of a rollout, all that it had started
+        # in one interval would poll within a few seconds.
+        servers = enumerate(random.Random(1).sample(list(self._urls),
+                                                    len(self._urls)))
 
         async def start_some() -> None:
             for number, server in servers:

@@ -56,7 +56,8 @@ def _migrate() -> None:
             importlib.import_module(f'{package}.migration').db_sync()
 
 
-def _heat(role: str, settings: sandbox.Settings) -> None:
+def start_heat(role: str, settings: sandbox.Settings) -> dict[int, Any]:
+    """Start the role's engine, and return its APIs by their ports."""
     backend.init_backend(backend.BackendType.THREADING)
 
     from heat.api.openstack import wsgi as heat_api
@@ -70,19 +71,22 @@ def _heat(role: str, settings: sandbox.Settings) -> None:
 
         config.startup_sanity_check()
         service.EngineService(cfg.CONF.host, 'engine').start()
-    if role != 'engine':
-        _listen(api, settings.ports['heat-api'])
-        _listen(config.load_paste_app('heat-api-cfn'),
-                settings.ports['heat-api-cfn'])
+    return {} if role == 'engine' else {
+        settings.ports['heat-api']: api,
+        settings.ports['heat-api-cfn']: config.load_paste_app('heat-api-cfn')}
 
 
-def main() -> None:
-    role, folder = sys.argv[1], pathlib.Path(sys.argv[2])
+def load_settings(role: str, folder: pathlib.Path) -> sandbox.Settings:
     project = 'keystone' if role.startswith('keystone') else 'heat'
     # oslo.config reads the command line.
     sys.argv[1:] = ['--config-file', f'{folder}/{project}.conf',
                     '--config-dir', f'{folder}/{project}.conf.d']
-    settings = sandbox.Settings.load(folder / 'settings.json')
+    return sandbox.Settings.load(folder / 'settings.json')
+
+
+def main() -> None:
+    role = sys.argv[1]
+    settings = load_settings(role, pathlib.Path(sys.argv[2]))
     sqlite.allow_concurrent_writers()
     if role == 'keystone-setup':
         from heat_sandbox import identity
@@ -93,7 +97,8 @@ def main() -> None:
     elif role == 'neutron-stand-in':
         _listen(neutron_stand_in.application, settings.ports[role])
     else:
-        _heat(role, settings)
+        for port, api in start_heat(role, settings).items():
+            _listen(api, port)
     print(processes.READY, flush=True)
     threading.Event().wait()
 

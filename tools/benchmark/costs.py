@@ -8,6 +8,7 @@ import itertools
 import time
 import uuid
 
+from heat_sandbox import settings
 from tools.benchmark import copies
 from tools.benchmark import figures
 from tools.benchmark import guest
@@ -48,7 +49,7 @@ def _cost(rig: rigs.Rig, name: str, size: int,
 
 def floors(rig: rigs.Rig) -> figures.Samples:
     rig.start('floor-engine', 'floor-api')
-    url = (rig.cloud.folder / 'floor.url').read_text()
+    url = f'http://{settings.HOST}:{rig.cloud.floor_port}'
     requests: dict[str, _Request] = {
         'floor-select': lambda: guest.send('GET', f'{url}/select'),
         'floor-rpc': lambda: guest.send('GET', f'{url}/rpc'),

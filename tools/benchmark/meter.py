@@ -6,6 +6,7 @@ from collections import abc
 import contextlib
 import dataclasses
 import pathlib
+import socket
 import struct
 import sys
 import time
@@ -16,10 +17,18 @@ from heat_sandbox import cloud as sandbox_cloud
 from heat_sandbox import pinned
 from heat_sandbox import processes
 from heat_sandbox import serve
+from heat_sandbox import settings
 from tools.benchmark import figures
 from tools.benchmark import probe
 
 _COUNTS = struct.Struct(f'{len(probe.COUNTERS)}Q')
+_APIS = ('heat-api', 'heat-api-cfn')
+# Heat's APIs are deployed on uWSGI. The sandbox's own web server is written in
+# Python, and would take more of a poll's time than Heat does.
+_UWSGI = (str(pathlib.Path(sys.executable).with_name('uwsgi')),
+          f'--virtualenv={sys.prefix}', '--threads=32', '--listen=1024',
+          '--thunder-lock', '--need-app', '--disable-logging',
+          '--buffer-size=65535', '--add-header=Connection: close')
 
 
 class BenchmarkError(Exception):
@@ -52,6 +61,8 @@ class MeteredCloud(sandbox_cloud.Cloud):
                  release: pathlib.Path | None = None) -> None:
         super().__init__(folder)
         self._release = release
+        with socket.create_server((settings.HOST, 0)) as unused:
+            self.floor_port = unused.getsockname()[1]
         self.database_process: psutil.Process | None = None
 
     def start(self, name: str,
@@ -62,9 +73,16 @@ class MeteredCloud(sandbox_cloud.Cloud):
         counts = self.folder / 'counts' / name
         if not counts.exists():
             pinned.write(counts, bytes(_COUNTS.size), 0o644)
-        *_, role, folder = super().command(name)
+        role, folder = map(str, super().command(name)[-2:])
         here = pathlib.Path(__file__).parent
-        script = (here / 'floors.py' if name.startswith('floor-')
+        if role.endswith('api'):
+            ports = ([self.floor_port] if role == 'floor-api' else
+                     [self.settings.ports[api] for api in _APIS])
+            return [*_UWSGI, '--wsgi-file', here / 'apis.py',
+                    '--pyargv', f'{counts} {role} {folder}',
+                    *(f'--http-socket={settings.HOST}:{port}'
+                      for port in ports)]
+        script = (here / 'floor_engine.py' if role == 'floor-engine'
                   else serve.__file__)
         return [sys.executable, '-P', here / 'probe.py', counts, script, role,
                 folder]

@@ -20,10 +20,9 @@ import sqlalchemy
 COUNTERS = ('sql', 'rpc', 'keystone')
 
 
-def main() -> None:
-    with open(sys.argv[1], 'r+b') as stream:
+def count_calls(path: str, role: str) -> None:
+    with open(path, 'r+b') as stream:
         counts = memoryview(mmap.mmap(stream.fileno(), 0)).cast('Q')
-    del sys.argv[:2]
     lock = threading.Lock()
 
     def count(name: str) -> None:
@@ -41,7 +40,7 @@ def main() -> None:
         if statement not in ('BEGIN', 'SELECT 1'):  # the latter is a ping
             count('sql')
 
-    if sys.argv[1] == 'keystone':
+    if role == 'keystone':
         setattr(wsgi.Gateway, 'respond',
                 counted('keystone', wsgi.Gateway.respond))
     else:
@@ -49,8 +48,9 @@ def main() -> None:
                                 count_sql)
         setattr(transport.Transport, '_send',
                 counted('rpc', transport.Transport._send))
-    runpy.run_path(sys.argv[0], run_name='__main__')
 
 
 if __name__ == '__main__':
-    main()
+    count_calls(sys.argv[1], role=sys.argv[3])
+    del sys.argv[:2]
+    runpy.run_path(sys.argv[0], run_name='__main__')

@@ -24,6 +24,9 @@ from tools import web_server
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 TREE = tree.folder(ROOT)
+# Otherwise a sandbox has stock's api-paste.ini, as an upgraded cloud may.
+OUR_PIPELINE: settings.Sections = {
+    'paste_deploy': {'api_paste_config': TREE / 'etc/heat/api-paste.ini'}}
 
 # These mostly wait for a cloud, so more can run than there are cores.
 _WAITING_WORKERS = 6
@@ -152,7 +155,7 @@ def _on_services(name: str, heat_conf: settings.Sections,
 def _behind_apache() -> abc.Iterator[sandbox_cloud.Cloud]:
     # As in devstack. It gives Heat's own logs every chance to show a token.
     verbose = {'DEFAULT': {'debug': True, **NO_SLOW_CHECK}}
-    with _on_services('web', verbose, engines=1) as cloud:
+    with _on_services('web', {**verbose, **OUR_PIPELINE}, engines=1) as cloud:
         with web_server.serving(cloud):
             yield cloud
 
@@ -218,7 +221,8 @@ def _functional(run: Runner) -> None:
                                 HEAT_WALKS='2'),
               Tests('legacy: real agents', 'tests/agents',
                     _WAITING_WORKERS // 2, '(test_updates|ClusterTest)'),
-              cloud=_on_services('legacy', _FUNCTIONAL, legacy=True))
+              cloud=_on_services('legacy', {**_FUNCTIONAL, **OUR_PIPELINE},
+                                 legacy=True))
 
 
 def _outages(run: Runner) -> None:

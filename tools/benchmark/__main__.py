@@ -59,16 +59,18 @@ _LIMITS = {
     'max_software_configs_per_tenant': 10**6,
     'max_software_deployments_per_tenant': 10**6,
     'max_template_size': 10**7, 'max_json_body_size': 2 * 10**7}
-# Stock Heat's new defaults refuse every CFN poll.
-_OLD_POLICY = {'oslo_policy': {'enforce_new_defaults': False}}
+_SETTINGS: dict[str, settings.Sections] = {
+    # Stock Heat's new defaults refuse every CFN poll.
+    figures.STOCK: {'oslo_policy': {'enforce_new_defaults': False}},
+    figures.SIGNALS_1: {},
+    figures.OURS: suites.OUR_PIPELINE}
 
 
 @contextlib.contextmanager
 def _cloud(side: str) -> abc.Iterator[meter.MeteredCloud]:
     stock = side == figures.STOCK
     release = releases.signals_1() if side == figures.SIGNALS_1 else None
-    heat_conf: settings.Sections = {'DEFAULT': _LIMITS,
-                                    **(_OLD_POLICY if stock else {})}
+    heat_conf: settings.Sections = {'DEFAULT': _LIMITS, **_SETTINGS[side]}
     with (services.provisioned(len(rigs.ENGINES)) as options,
           suites.running(
               f'benchmark-{side}', dataclasses.replace(options, stock=stock),

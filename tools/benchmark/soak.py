@@ -10,6 +10,7 @@ import os
 import time
 
 import psutil
+import uvloop
 
 from tools.benchmark import figures
 from tools.benchmark import fleet as fleets
@@ -114,7 +115,9 @@ def _results(runs: list[rollouts.Json], fleet: fleets.Fleet,
 
 def soak(rig: rigs.Rig) -> figures.Samples:
     parts = _Soak(rig)
-    with asyncio.Runner() as runner, contextlib.ExitStack() as cleanup:
+    # asyncio's own loop would take a quarter of a core from Heat.
+    with (asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner,
+          contextlib.ExitStack() as cleanup):
         cleanup.callback(lambda: runner.run(parts.fleet.stop()))
         yield runner.run(parts.join())
         began = time.monotonic()

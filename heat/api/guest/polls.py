@@ -36,6 +36,13 @@ class Polls:
         self._polled_at = 0.0
         self._unanswered_since: float | None = None
 
+    def kept(self, url: rpc.PollUrl) -> bytes | None:
+        """Answer a poll, if that takes no engine and no waiting."""
+        with self._news:
+            self._polled_at = time.monotonic()
+            self._keep_asking()
+            return self._answers.serve(url, self._polled_at)
+
     def answer(self, url: rpc.PollUrl, request_id: str | None,
                may_be_kept: bool) -> bytes:
         with self._news:

@@ -11,6 +11,7 @@ import dataclasses
 import functools
 import re
 from urllib import parse
+from wsgiref import types
 
 from oslo_config import cfg
 from oslo_log import log as logging
@@ -31,6 +32,7 @@ from heat.rpc import deployments as rpc
 LOG = logging.getLogger(__name__)
 
 _ID = '([0-9a-f-]{36})'
+POLL_PATH = f'/server_metadata/{_ID}'
 _SIGNAL, _POLL = ('POST', 'PUT'), ('GET', 'HEAD')
 
 
@@ -48,13 +50,17 @@ def _nobody(req: wsgi.Request) -> context.RequestContext:
         is_admin=False, request_id=req.environ.get(request_id.ENV_REQUEST_ID))
 
 
-def _proof(req: wsgi.Request) -> capability.Proof:
-    query = parse.parse_qs(req.query_string)
+def proof(environ: types.WSGIEnvironment) -> capability.Proof:
+    query = parse.parse_qs(environ.get('QUERY_STRING', ''))
     return capability.prove(query.get('token', [''])[0])
 
 
+def may_be_kept(environ: types.WSGIEnvironment) -> bool:
+    return 'no-cache' not in environ.get('HTTP_CACHE_CONTROL', '')
+
+
 def _signal(req: wsgi.Request, kind: str, entity_id: str) -> webob.Response:
-    rpc.signal_by_url(_nobody(req), kind, entity_id, _proof(req),
+    rpc.signal_by_url(_nobody(req), kind, entity_id, proof(req.environ),
                       bodies.receive(req).reading())
     return webob.Response(json={})
 
@@ -70,14 +76,14 @@ def _poll(req: wsgi.Request, entity_id: str) -> webob.Response:
     # The agent sends HEAD first and ignores it, so that tells nothing.
     if req.method == 'GET':
         response.body = polls_of_this_process().answer(
-            (entity_id, _proof(req)['token']),
+            (entity_id, proof(req.environ)['token']),
             req.environ.get(request_id.ENV_REQUEST_ID),
-            'no-cache' not in req.headers.get('Cache-Control', ''))
+            may_be_kept(req.environ))
     return response
 
 
 HEAT_API = (
-    Route(f'/server_metadata/{_ID}', _POLL, _poll),
+    Route(POLL_PATH, _POLL, _poll),
     Route(f'/(deployment_signals|handle_signals)/{_ID}', _SIGNAL, _signal),
     Route('/[^/]+/software_deployments/.+/signal', _SIGNAL),
     Route('/[^/]+/stacks/.+/resources/.+/signal', _SIGNAL),

@@ -56,6 +56,7 @@ _MEASURES: dict[str, tuple[_Measure, tuple[str, ...]]] = {
 
 _LIMITS = {
     'max_resources_per_stack': -1, 'max_stacks_per_tenant': 10**4,
+    'max_software_servers_per_tenant': 10**6,
     'max_software_configs_per_tenant': 10**6,
     'max_software_deployments_per_tenant': 10**6,
     'max_template_size': 10**7, 'max_json_body_size': 2 * 10**7}

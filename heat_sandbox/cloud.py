@@ -57,13 +57,15 @@ class Cloud:
             if options.zaqar:
                 self.start('redis').wait_until_ready(
                     sign=store_configs.REDIS_READY)
-            # Heat's first process migrates the database that engines need.
-            first = self.start('heat-api' if options.transport else 'heat')
             self._set_up_keystone(progress)
             progress('Starting Keystone and Heat')
+            # Heat 26 logs in to Keystone as it loads.
+            self.start('keystone').wait_until_ready()
             others = [self.start(name) for name in options.services
-                      if name in ('keystone', 'swift', 'zaqar')]
-            first.wait_until_ready()
+                      if name in ('swift', 'zaqar')]
+            # Heat's first process migrates the database that engines need.
+            self.start('heat-api' if options.transport
+                       else 'heat').wait_until_ready()
             if options.transport:
                 others += [self.start(f'heat-engine-{number + 1}')
                            for number in range(options.engines)]

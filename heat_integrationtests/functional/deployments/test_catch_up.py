@@ -90,8 +90,11 @@ class CatchUpTest(stacks.StacksTest):
                 **inner, 'parameters': {'servers': {'type': 'json'}},
                 'outputs': {'ran': {'value': {
                     'get_attr': ['own', 'deploy_stdouts']}}}})}
+        # On the stock transports, a suspended server is not allowed to poll.
+        server = {**base.SERVER,
+                  'properties': {'software_config_transport': 'POLL_URL'}}
         body = base.template(
-            **dict.fromkeys(names, base.SERVER),
+            **dict.fromkeys(names, server),
             inner={'type': 'inner.yaml', 'properties': {'servers': {
                 name: {'get_resource': name} for name in names}}},
             seen=value({'get_attr': ['inner', 'ran']}))

@@ -91,8 +91,7 @@ class CatchUpTest(stacks.StacksTest):
                 'outputs': {'ran': {'value': {
                     'get_attr': ['own', 'deploy_stdouts']}}}})}
         # On the stock transports, a suspended server is not allowed to poll.
-        server = {**base.SERVER,
-                  'properties': {'software_config_transport': 'POLL_URL'}}
+        server = base.server(software_config_transport='POLL_URL')
         body = base.template(
             **dict.fromkeys(names, server),
             inner={'type': 'inner.yaml', 'properties': {'servers': {

@@ -28,12 +28,13 @@ class SignsOfLife(stacks.StacksTest):
             **self.deployment(path))).json()['software_run']
 
     def polled_until_lost(self, host, path):
-        """Return how many polls it took. A slow one does not count."""
-        polls = 0
+        """Return how many polls it took. Heat may not count a slow one."""
+        seconds = []
         while self.deployment(path)['run_state'] != 'LOST':
-            polls += host.poll().elapsed.total_seconds() < 4
-            self.assertLessEqual(polls, 3)
-        return polls
+            seconds.append(host.poll().elapsed.total_seconds())
+            self.assertLessEqual(sum(each < 4 for each in seconds), 3)
+            self.assertLess(len(seconds), 20)
+        return len(seconds)
 
 
 class NotesTest(SignsOfLife):

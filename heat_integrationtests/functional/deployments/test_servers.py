@@ -75,7 +75,9 @@ class FullServerTest(base.DeploymentsTest):
                 {run.id for run in host.runs()})
 
     def test_one_script_too_many(self):
-        host, name, text = self.new_server(), uuid.uuid4().hex, '#' * 900000
+        # That is more than the XML parser of a CFN poll would take.
+        host = self.new_server(software_config_transport='POLL_URL')
+        name, text = uuid.uuid4().hex, '#' * 900000
         large = self.new_config(name=name, config=text)
         small = self.new_config(name=name)
         run = {'server_id': host.id, 'signal_transport': 'URL_SIGNAL'}

@@ -4,9 +4,12 @@ from concurrent import futures
 import os
 import signal
 import time
+from unittest import mock
 
 import requests
+import sqlalchemy
 
+from heat_integrationtests.common import clients
 from heat_integrationtests.functional.deployments import base
 from heat_integrationtests.functional.deployments import stacks
 from heat_integrationtests.functional.deployments import waits
@@ -161,6 +164,53 @@ class RestartsTest(engines.EnginesTest):
         self.kill_workers(*self.engines)
         self.assertIn('resumed too often',
                       self.settle(unlucky, 'CREATE_FAILED'))
+
+    def new_owner(self):
+        """Start a waiting stack as a new user, and return both."""
+        owner = self.neighbour(project_id=self.api.get_project_id())
+        with mock.patch.object(self, 'api', owner):
+            stack, _url = self.waiting(ready=waits.condition())
+        return owner.get_user_id(), stack
+
+    def revoked(self):
+        """Start a waiting stack, and delete the trust that Heat has for it."""
+        keystone = clients.ClientManager(self.conf, True).keystone_client
+        user, stack = self.new_owner()
+        trust, = keystone.trusts.list(trustor_user=user)
+        keystone.trusts.delete(trust)
+        return stack
+
+    def test_a_stack_whose_owner_has_left_fails_promptly(self):
+        users = clients.ClientManager(self.conf, True).keystone_client.users
+        user, disabled = self.new_owner()
+        users.update(user, enabled=False)
+        stranded = disabled, self.revoked()
+        self.kill_workers(*self.engines)
+        for stack in stranded:
+            self.assertIn('no usable credentials',
+                          self.settle(stack, 'CREATE_FAILED', timeout=60))
+        # Stock Heat refuses to delete a stack whose owner is disabled.
+        users.update(user, enabled=True)
+        for stack in stranded:
+            self.delete(stack)
+            self.settle(stack, 'DELETE_COMPLETE')
+
+    def test_a_delete_cut_short_after_its_trust_has_gone_is_finished(self):
+        stack = self.revoked()
+        stack_id = stack.split('/')[3]
+        database = sqlalchemy.create_engine(
+            self.cloud.settings.options.database,
+            poolclass=sqlalchemy.NullPool)
+        # The moment is too short to hit with a kill.
+        with database.begin() as connection:
+            connection.execute(sqlalchemy.text(
+                "UPDATE stack SET action = 'DELETE', status = 'COMPLETE' "
+                'WHERE id = :id'), {'id': stack_id})
+        self.kill_workers(*self.engines)
+        self.until(lambda: self.show(stack)['deletion_time'], timeout=60)
+        self.assertEqual('DELETE_COMPLETE', self.show(stack)['stack_status'])
+        self.assertNotIn(f'Stack DELETE FAILED ({stack.split("/")[2]})',
+                         self.logs())
 
     def test_a_scaling_group_keeps_its_place_and_a_condition_its_time(self):
         def body(version, **more):

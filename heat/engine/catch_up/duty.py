@@ -7,6 +7,7 @@ import copy
 import time
 import typing
 
+from keystoneauth1 import exceptions as ks_exceptions
 from oslo_config import cfg
 from oslo_log import log as logging
 
@@ -107,7 +108,7 @@ class CatchUp:
                                       use_stored_context=True)
             # Otherwise the update would find them lapsed, and fail the stack.
             stack.context._load_keystone_data()
-        except exception.AuthorizationFailure:
+        except (exception.AuthorizationFailure, ks_exceptions.Forbidden):
             return str(_('the stack\'s stored credentials are not accepted'))
         if stack.current_traversal != last or stack.status != stack.COMPLETE:
             return None  # a user has come first

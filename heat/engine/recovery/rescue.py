@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import typing
 
+from keystoneauth1 import exceptions as ks_exceptions
 from oslo_config import cfg
 from oslo_log import log as logging
 
@@ -177,9 +178,10 @@ class Rescue:
     @functools.cached_property
     def _credentials(self) -> context.RequestContext | None:
         try:
-            stored: context.RequestContext = self._seen.stored_context()
-            stored.roles  # signs in
-        except (exception.AuthorizationFailure, exception.Error):
+            stored: context.StoredContext = self._seen.stored_context()
+            stored._load_keystone_data()  # signs in
+        except (exception.AuthorizationFailure, exception.Error,
+                ks_exceptions.Forbidden):  # such as a disabled owner's
             return None
         stored.user_id = stored.user_id or stored.trustor_user_id
         return stored

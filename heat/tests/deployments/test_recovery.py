@@ -170,7 +170,7 @@ class RecoveryTest(test_steps.TraversalTest):
 
     def test_it_fails_without_credentials(self):
         self.die_in_handler(disable_rollback=False)
-        self.stored.side_effect = exception.AuthorizationFailure()
+        self.sign_in.side_effect = exception.AuthorizationFailure()
         self.recover()
         self.assertEnds('CREATE_FAILED', 'engine-0 .* "a".* credentials')
 

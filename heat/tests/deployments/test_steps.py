@@ -53,8 +53,8 @@ class TraversalTest(common.HeatTestCase):
         self.patchobject(
             worker_client.WorkerClient, 'cast',
             side_effect=lambda cnxt, message, version: self.send(message[1]))
-        self.stored = self.patchobject(parser.Stack, 'stored_context',
-                                       return_value=self.ctx)
+        self.patchobject(parser.Stack, 'stored_context', return_value=self.ctx)
+        self.sign_in = self.ctx._load_keystone_data = mock.Mock()
         self.patchobject(heartbeat, 'recoverable_engine',
                          side_effect=lambda: self.service.engine_id)
         self.patch('heat.engine.recovery.steps.threading').Timer = (

@@ -39,8 +39,8 @@ class Engine:
         options = sandbox.settings.options
         self.database = proxy.Proxy(options.database)
         self.broker = proxy.Proxy(options.transport)
-        self._sql = sqlalchemy.create_engine(options.database,
-                                             poolclass=sqlalchemy.NullPool)
+        self.sql = sqlalchemy.create_engine(options.database,
+                                            poolclass=sqlalchemy.NullPool)
         self._known = set()
 
     def start(self, **variables):
@@ -55,7 +55,7 @@ class Engine:
 
     def ids(self, state='%', since=datetime.datetime(2000, 1, 1)):
         """List its workers, past and present, that have come up."""
-        with self._sql.connect() as connection:
+        with self.sql.connect() as connection:
             return set(connection.scalars(sqlalchemy.text(
                 'SELECT id FROM engine_worker WHERE host = :host AND state '
                 'LIKE :state AND reachable_at > :since'),

@@ -198,11 +198,8 @@ class RestartsTest(engines.EnginesTest):
     def test_a_delete_cut_short_after_its_trust_has_gone_is_finished(self):
         stack = self.revoked()
         stack_id = stack.split('/')[3]
-        database = sqlalchemy.create_engine(
-            self.cloud.settings.options.database,
-            poolclass=sqlalchemy.NullPool)
         # The moment is too short to hit with a kill.
-        with database.begin() as connection:
+        with self.engines[0].sql.begin() as connection:
             connection.execute(sqlalchemy.text(
                 "UPDATE stack SET action = 'DELETE', status = 'COMPLETE' "
                 'WHERE id = :id'), {'id': stack_id})

@@ -23,15 +23,11 @@ _SECONDS_TO_ANSWER = 120
 _RETRIES = 6
 # The most items that Heat gives in one answer.
 _PAGE = 1000
-_NO_SERVERS = ('This cloud keeps no list of servers, so a server can be given '
-               'only by its ID. The list needs a Heat with the heat-signals '
-               'patches, signals.2 or later.')
 
 
 class Error(exceptions.CommandError):
-    def __init__(self, message: str, kind: str | None = None) -> None:
+    def __init__(self, message: str) -> None:
         super().__init__(escaping.printable(message))
-        self.kind = kind
 
 
 class Refused(Error):
@@ -51,59 +47,34 @@ class Heat:
         self._http = http
 
     def require_patches(self) -> None:
-        """Find out by reading: stock Heat ignores a status it cannot know."""
-        response = self._send('GET', '/software_deployments', retries=0,
-                              params={'server_id': 'none', 'status': 'PROBE'})
-        if response.ok:
+        """Find out by reading: stock Heat ignores fields it cannot know."""
+        response = self._send('GET', '/software_rollouts', retries=0,
+                              params={'limit': 1})
+        if response.status_code == 404:
             raise Refused('This command needs a Heat with the heat-signals '
-                          'patches, and this cloud has none. Nothing was '
-                          'changed.')
-        if response.status_code != 400:
+                          'patches, signals.2 or later. Nothing was changed.')
+        if response.status_code >= 500:
             raise _error(response)
 
     def create_config(self, fields: Json) -> str:
         return str(self._post('/software_configs',
                               fields)['software_config']['id'])
 
-    def require_config(self, config_id: str) -> None:
-        self._call('GET', _path('software_configs', config_id))
+    def config(self, config_id: str) -> Json:
+        return dict(self._call('GET', _path(
+            'software_configs', config_id))['software_config'])
 
     def delete_config(self, config_id: str) -> None:
         with contextlib.suppress(NotFound):
             self._call('DELETE', _path('software_configs', config_id))
 
-    def create_deployment(self, fields: Json) -> Json:
-        return dict(self._post('/software_deployments',
-                               fields)['software_deployment'])
-
     def deployment(self, deployment_id: str) -> Json:
         return dict(self._call('GET', _path(
             'software_deployments', deployment_id))['software_deployment'])
 
-    def deployments(self, **filters: str) -> list[Json]:
-        return list(self._call('GET', '/software_deployments',
-                               params=filters)['software_deployments'])
-
-    def cancel(self, deployment_id: str) -> Json:
-        """End a run. One that has just finished keeps its result."""
-        return dict(self._call(
-            'PUT', _path('software_deployments', deployment_id),
-            json={'status': 'FAILED', 'status_reason': 'Deployment cancelled.'}
-        )['software_deployment'])
-
     def signal(self, deployment_id: str, details: Json) -> None:
         self._post(_path('software_deployments', deployment_id, 'signal'),
                    details)
-
-    def delete_deployment(self, deployment_id: str) -> None:
-        with contextlib.suppress(NotFound):
-            self._call('DELETE', _path('software_deployments', deployment_id))
-
-    def has_rollouts(self) -> bool:
-        with contextlib.suppress(NotFound):
-            return bool(self._call('GET', '/software_rollouts',
-                                   params={'limit': 1}))
-        return False
 
     def start_rollout(self, fields: Json) -> Json:
         """Its request_key makes this safe to send again."""
@@ -119,20 +90,10 @@ class Heat:
         return self._rollout('GET', rollout_id)
 
     def _rollout(self, method: str, *steps: str, **options: Any) -> Json:
-        try:
-            return dict(self._call(method, _path('software_rollouts', *steps),
-                                   **options)['software_rollout'])
-        except NotFound:
-            self._require_rollouts()
-            raise
-
-    def _require_rollouts(self) -> None:
-        if not self.has_rollouts():
-            raise Refused('This cloud has no rollouts. They need a Heat with '
-                          'the heat-signals patches, signals.2 or later.')
+        return dict(self._call(method, _path('software_rollouts', *steps),
+                               **options)['software_rollout'])
 
     def rollouts(self, limit: int | None, **filters: str | None) -> list[Json]:
-        self._require_rollouts()
         return self._pages('software_rollouts', limit, filters)
 
     def runs(self, limit: int | None, **filters: str | None) -> list[Json]:
@@ -140,36 +101,22 @@ class Heat:
 
     def _pages(self, kind: str, limit: int | None,
                filters: dict[str, str | None]) -> list[Json]:
-        return pages(
-            lambda **params: self._history(f'/{kind}', **params)[kind],
-            limit, filters)
+        def fetch(**params: object) -> list[Json]:
+            return list(self._call('GET', f'/{kind}', params=params)[kind])
+        return pages(fetch, limit, filters)
 
     def run(self, run_id: str) -> Json:
         return dict(
-            self._history(_path('software_runs', run_id))['software_run'])
-
-    def _history(self, path: str, **params: str | int | None) -> Any:
-        try:
-            return self._call('GET', path, params=params)
-        except NotFound:
-            probe = self._send('GET', '/software_runs', params={'limit': 1})
-            if probe.status_code != 404:
-                raise
-        raise Refused('This cloud keeps no history of runs. That needs a Heat '
-                      'with the heat-signals patches, signals.2 or later.')
+            self._call('GET', _path('software_runs', run_id))['software_run'])
 
     def servers(self, **filters: object) -> list[Json]:
-        try:
-            return list(self._call('GET', '/software_servers',
-                                   params=filters)['software_servers'])
-        except NotFound:
-            raise Refused(_NO_SERVERS) from None
+        return list(self._call('GET', '/software_servers',
+                               params=filters)['software_servers'])
 
     def server(self, server_id: str) -> Json:
         return self._server('GET', _path('software_servers', server_id))
 
     def register_server(self, name: str, tags: list[str]) -> Json:
-        self.servers(limit=1)
         return self._server('POST', '/software_servers', retries=0,
                             json={'name': name, 'tags': tags})
 
@@ -225,7 +172,7 @@ class Heat:
         return found['resource'].get('attributes') or {}
 
     def _post(self, path: str, body: Json) -> Any:
-        # Sent again, it could run a script twice.
+        # Sent again, it could make a second config, or end a later run.
         return self._call('POST', path, json=body, retries=0)
 
     def _call(self, method: str, path: str, **options: Any) -> Any:
@@ -279,10 +226,9 @@ def _path(*steps: str) -> str:
 def _error(response: requests.Response) -> Error:
     status = response.status_code
     try:
-        fault = response.json()['error']
-        message, kind = fault['message'], fault.get('type')
+        message = response.json()['error']['message']
     except (ValueError, LookupError, TypeError):
-        message, kind = response.reason, None
+        message = response.reason
     error = (NotFound if status == 404
              else Refused if status < 500 else Unavailable)
-    return error(f'{message} (HTTP {status})', kind)
+    return error(f'{message} (HTTP {status})')

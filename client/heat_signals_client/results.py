@@ -30,9 +30,13 @@ class Result:
     status: str = WAITING
     reason: str = ''
     outputs: api.Json = dataclasses.field(default_factory=dict)
-    # None before the deployment is made, and after it is deleted.
+    # Only of a deployment that is kept.
     deployment_id: str | None = None
     server_name: str | None = None
+    # Heat no longer has the whole output.
+    is_cut: bool = False
+    # The server fetched the run, and Heat gave up waiting for it.
+    may_be_running: bool = False
 
     def cells(self) -> dict[str, Any]:
         outputs = dict(self.outputs)
@@ -52,9 +56,9 @@ def columns(args: argparse.Namespace, **has: object) -> tuple[str, ...]:
     chosen = [*_COLUMNS, *(name for name in ('outputs', 'id')
                            if has.get(name))]
     # Programs read the other formats by position.
-    if has.get('server_name') and args.formatter == 'table':
+    if args.formatter == 'table':
         chosen.insert(0, 'server_name')
-    elif has.get('server_name') and args.formatter in ('json', 'yaml'):
+    elif args.formatter in ('json', 'yaml'):
         chosen.append('server_name')
     return tuple(chosen)
 

@@ -33,11 +33,10 @@ class Follower:
     def __init__(self, heat: api.Heat, rollout: api.Json,
                  with_output: bool) -> None:
         self.rollout = rollout
-        # The results of which Heat no longer has the whole output.
-        self.cut: list[results.Result] = []
         self._heat = heat
         self._with_output = with_output
         self._ended: dict[str, results.Result] = {}
+        self._states: dict[str, str] = {}
         self._ended_since: str | None = None
         self._notes: dict[str, str] = {}
 
@@ -86,8 +85,10 @@ class Follower:
 
     def _take(self, runs: list[api.Json]) -> abc.Iterator[results.Result]:
         for run in runs:
-            if run['ended_at'] and run['id'] not in self._ended:
+            # A late result changes the state of a run that has ended.
+            if run['ended_at'] and run['state'] != self._states.get(run['id']):
                 self._ended[run['id']] = self._result(run)
+                self._states[run['id']] = run['state']
                 yield self._ended[run['id']]
 
     def _result(self, run: api.Json) -> results.Result:
@@ -96,11 +97,13 @@ class Follower:
             run['server_id'], _status(run), run['reason'] or '',
             {'deploy_status_code': run['exit_code']},
             run['deployment_id'] if is_kept else None, run['server_name'])
+        result.may_be_running = bool(run['served_at']) and run['state'] in (
+            'CANCELLED', 'TIMED_OUT')
         if run['code'] == 'DEPLOYMENT_DELETED':
             result.reason = 'Someone else deleted the deployment.'
         if self._with_output and run['config_id'] and run['state'] in (
                 'SUCCEEDED', 'FAILED'):
             shown = self._heat.run(run['id'])
             result.outputs = shown['output_values'] or {}
-            self.cut += [result] if shown['output_cut'] else []
+            result.is_cut = bool(shown['output_cut'])
         return result

@@ -14,6 +14,9 @@ _BECAUSE = 'deploy_deferred_because'
 # Once a resource has a deployment, Heat shows that in place of its attributes,
 # and adds only those that are asked for by name.
 _DIAGNOSIS = 'diagnosis'
+# Why a run may be put off. FAILURE_TOLERATED is left to show as the failure.
+_PUT_OFF = ('HELD', 'WOULD_REPLACE', 'NOT_REACHED', 'NOT_STARTED', 'UNHEALTHY',
+            'UNREACHABLE')
 
 
 @dataclasses.dataclass(frozen=True)
@@ -85,7 +88,7 @@ class Survey:
         return Entry(
             resource=path,
             server_id=attributes.get(_SERVER) or deployment.get('server_id'),
-            status=_status(resource, deployment, attributes.get(_BECAUSE)),
+            status=_status(resource, deployment, attributes),
             held=attributes.get(_HELD), behind=attributes.get(_DEFERRED),
             behind_because=attributes.get(_BECAUSE),
             last_poll_at=diagnosis.get('last_poll_at'),
@@ -130,11 +133,10 @@ def natural_order(path: str) -> list[str]:
 
 
 def _status(resource: api.Json, deployment: api.Json,
-            behind_because: str | None) -> str:
-    # A run that was withdrawn is not a failure: the stack went on without it.
-    if (behind_because == 'UNREACHABLE'
-            and deployment.get('run_state') == 'CANCELLED'):
-        return '{action}_DEFERRED'.format_map(deployment)
+            attributes: api.Json) -> str:
+    # The deployment tells of an older run, or of one that was withdrawn.
+    if deployment and attributes.get(_BECAUSE) in _PUT_OFF:
+        return f'{attributes[_DEFERRED]}_DEFERRED'
     if deployment:
         return '{action}_{status}'.format_map(deployment)
     # The resource of a held create is complete, with nothing run.

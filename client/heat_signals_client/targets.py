@@ -32,7 +32,9 @@ def choose(heat: api.Heat, args: argparse.Namespace) -> list[str]:
     if not (args.servers or args.stack or args.tag):
         raise exceptions.CommandError('Name a server, a --stack or a --tag.')
     named = [servers.id_of(heat, text) for text in args.servers]
-    excluded = {servers.id_of(heat, text) for text in args.exclude}
+    # A mistyped ID would leave in the very server that was to be spared.
+    excluded = {text if text in named else servers.resolve(heat, text)['id']
+                for text in args.exclude}
     found = [server['id'] for server in _matching(heat, args)]
     if chosen := [server for server in dict.fromkeys(named + found)
                   if server not in excluded]:

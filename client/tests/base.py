@@ -22,17 +22,14 @@ def fault(status, message='It went wrong.', kind='Fault'):
 
 
 class FakeHeat(requests.adapters.BaseAdapter):
-    """Runs finish when the unfinished ones are listed, if `results` says."""
+    """Has configs and deployments, and whatever `pages` a test adds."""
 
     def __init__(self):
         super().__init__()
         self.configs = {}
         self.deployments = {}
-        self.results = {}
         self.pages = {}
         self.requests = []
-        self.started = []
-        self.most_at_once = 0
         # Is given the method, the path and a function that gives the answer.
         self.meddle = lambda method, path, answer: answer()
         self._ids = map(str, itertools.count(1))
@@ -54,53 +51,23 @@ class FakeHeat(requests.adapters.BaseAdapter):
     def _answer(self, method, path, query, body):
         if path in self.pages:
             return 200, self.pages[path](query)
-        if path.startswith('/software_rollouts'):
-            return fault(404, 'Not found.')  # as on signals.1
+        if path == '/software_rollouts':
+            return 200, {'software_rollouts': []}
         kind, _, key = path[1:].removesuffix('/signal').partition('/')
         table = (self.configs if kind == 'software_configs'
                  else self.deployments)
-        if method == 'GET' and not key:
-            return self._list(query)
         if not key:
             key = next(self._ids)
             table[key] = {'id': key, **body}
-            if table is self.deployments:
-                self._start(table[key])
         elif key not in table:
             return fault(404, 'Not found.')
         elif method == 'DELETE':
             del table[key]
             return 204, None
-        elif method == 'PUT' and table[key]['status'] == 'IN_PROGRESS':
-            table[key].update(body)
         elif method == 'POST':
-            self.finish(table[key], body)
+            table[key].update(output_values=body, status='COMPLETE',
+                              status_reason='Signalled')
         return 200, {kind[:-1]: table[key]}
-
-    def _start(self, deployment):
-        deployment.update(status='IN_PROGRESS', output_values=None,
-                          status_reason='Deploy data available')
-        self.started.append(deployment)
-        self.most_at_once = max(self.most_at_once, len(
-            self._matching({'status': 'IN_PROGRESS'})))
-
-    def finish(self, deployment, outputs):
-        failed = outputs.get('deploy_status_code')
-        deployment.update(output_values=outputs, status_reason='Signalled',
-                          status='FAILED' if failed else 'COMPLETE')
-
-    def _list(self, query):
-        if query.get('status') == 'PROBE':
-            return fault(400)
-        if 'status' in query:
-            for found in self._matching(query):
-                if found['server_id'] in self.results:
-                    self.finish(found, self.results[found['server_id']])
-        return 200, {'software_deployments': self._matching(query)}
-
-    def _matching(self, query):
-        return [found for found in self.deployments.values()
-                if all(found[name] == query[name] for name in query)]
 
 
 class CommandTest(testtools.TestCase):

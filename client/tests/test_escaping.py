@@ -9,9 +9,10 @@ import testtools
 import yaml
 
 from heat_signals_client.commands import diagnose
-from heat_signals_client.commands import run
+from heat_signals_client.commands import rollout
 from heat_signals_client import escaping
 from tests import base
+from tests import test_rollouts
 
 PIECES = ['\x1b[2J', '\x1b]0;title\x07', '\x9b31m', '\r', '\r\n', '\n', '\t',
           '\x08', '\x00', '\x7f', '\u202e', '\u2028', '\ud83d', 'größe', '🙂',
@@ -46,16 +47,16 @@ class PrintableTest(testtools.TestCase):
                 self.assertEqual(text, safe)
 
 
-class ListFormatsTest(base.CommandTest):
-    command = run.Run
+class ListFormatsTest(test_rollouts.RolloutCase):
+    command = rollout.RolloutWait
 
     def output_in(self, output_format):
         self.texts = list(samples(60))
-        self.heat.results = {
-            str(number): {'deploy_stdout': text, 'named': {text: [text]}}
-            for number, text in enumerate(self.texts)}
-        self.openstack('-f', output_format, '--script', '-', '--output',
-                       'named', *self.heat.results, stdin=b'#!/bin/sh\n')
+        self.queue(map(str, range(60)))
+        for run, text in zip(self.runs.values(), self.texts):
+            run.update(test_rollouts.ended('SUCCEEDED', deploy_stdout=text,
+                                           named={text: [text]}))
+        self.openstack('-f', output_format, 'r')
         return self.text()
 
     def test_nothing_is_obeyed(self):

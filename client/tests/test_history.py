@@ -34,10 +34,6 @@ class HistoryTest(base.CommandTest):
         return str(self.assertRaises(exceptions.CommandError, self.openstack,
                                      *arguments))
 
-    def without_history(self):
-        self.heat.meddle = lambda method, path, answer: (
-            (404, 'Not Found') if 'software_runs' in path else answer())
-
 
 class ListTest(HistoryTest):
     command = history.RunList
@@ -80,10 +76,6 @@ class ListTest(HistoryTest):
     def test_a_servers_name_is_escaped(self):
         self.openstack('--long')
         self.assertRegex(self.text(), r'(?s)started_by.*web\\x07')
-
-    def test_a_cloud_without_history(self):
-        self.without_history()
-        self.assertIn('signals.2 or later', self.refusal())
 
 
 class ShowTest(HistoryTest):
@@ -139,7 +131,5 @@ class ShowTest(HistoryTest):
         self.shown.update(state='SERVED', output_values=None)
         self.assertIn('SERVED', self.refusal('0', '--output', 'stdout'))
 
-    def test_no_such_run_is_told_from_no_history(self):
+    def test_no_such_run(self):
         self.assertEqual('Not found. (HTTP 404)', self.refusal('9'))
-        self.without_history()
-        self.assertIn('signals.2 or later', self.refusal('9'))

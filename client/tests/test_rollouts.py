@@ -14,7 +14,7 @@ from heat_signals_client.commands import rollout
 from heat_signals_client.commands import run
 from tests import base
 
-A, B, C, D = (str(uuid.UUID(int=number)) for number in range(4))
+A, B, C, D, UNKNOWN = (str(uuid.UUID(int=number)) for number in range(5))
 START = ('POST', '/software_rollouts')
 CANCEL = ('POST', '/software_rollouts/r/cancel')
 
@@ -54,14 +54,17 @@ class RolloutCase(base.CommandTest):
         names = {each['id']: each['name'] for each in self.servers}
         self.runs = {server_id: {
             **dict.fromkeys(('code', 'reason', 'exit_code', 'progress',
-                             'ended_at', 'output_values')),
+                             'served_at', 'ended_at', 'output_values')),
             'id': server_id, 'server_id': server_id, 'state': 'QUEUED',
-            'server_name': names[server_id], 'config_id': 'c',
+            'server_name': names.get(server_id), 'config_id': 'c',
             'output_cut': []} for server_id in server_ids}
 
     def answer(self, method, path, usual):
         if path.startswith('/software_runs/'):
             return 200, {'software_run': self.runs[path.split('/')[2]]}
+        for each in self.servers:
+            if path == f'/software_servers/{each["id"]}':
+                return 200, {'software_server': each}
         if not path.startswith('/software_rollouts'):
             return usual()
         if (method, path) == START:
@@ -106,26 +109,91 @@ class RunTest(RolloutCase):
                 ('--stack app', [B, A, C]), ('--stack app/web', [B, A]),
                 ('web10 --tag eu', [A, B, D]),
                 ('--stack app --tag eu --exclude web9', [A]),
+                (f'--tag eu --exclude {D}', [B, A]),
+                (f'{A} {UNKNOWN} --exclude {UNKNOWN}', [A]),
                 (f'app/webdb {D} {C}', [C, D])):
             self.assertEqual(0, self.run_script('--dry-run',
                                                 *arguments.split()))
             self.assertEqual(chosen,
                              [row['server_id'] for row in self.printed()])
-        self.run_script('--dry-run', '--stack', 'app', '--skip-silent')
-        self.assertEqual(['skip: held', 'run', 'skip: silent'],
-                         [row['plan'] for row in self.printed()])
         self.assertEqual({'GET'}, {sent[0] for sent in self.heat.requests})
+
+    def test_plans(self):
+        def plans(*options):
+            self.run_script('--dry-run', UNKNOWN, B, C, A, D, *options)
+            return [row['plan'] for row in self.printed()]
+        self.assertEqual(
+            ['fail: unknown', 'skip: held', 'skip: silent', 'run', 'run'],
+            plans('--skip-silent'))
+        self.assertEqual(['run', 'canary', 'run'], plans('--canary', '1')[2:])
+        self.assertEqual(['run', 'canary', 'canary'],
+                         plans('--canary', '21%')[2:])
+        self.servers[3]['reachability'] = 'BUSY'
+        self.assertEqual(['run', 'run, unless stuck'],
+                         [plans()[-1], plans('--skip-silent')[-1]])
 
     def test_targets_that_are_refused(self):
         for arguments, words in (
                 ('', 'Name a server'), ('db', f'(?s){C}.*{D}'),
                 ('--tag us', '--tag us'), ('--stack app/we', 'app/we'),
                 ('--tag eu --exclude wbe9', 'wbe9'),
+                (f'--tag eu --exclude {UNKNOWN}', UNKNOWN),
                 ('web9 --exclude web9', 'excluded')):
             self.assertRegex(str(self.assertRaises(
                 exceptions.CommandError, self.run_script, *arguments.split())),
                 words)
         self.assertEqual({'GET'}, {sent[0] for sent in self.heat.requests})
+
+    def test_mistakes_are_found_before_anything_runs(self):
+        for arguments in (['--config', 'missing'], ['--config', ''],
+                          ['--config', 'c', '--group', 'puppet'],
+                          ['--script', '/no/such/file'], ['--script', '-']):
+            self.assertRaises(exceptions.CommandError, self.openstack,
+                              *arguments, A, stdin=b'no interpreter')
+        self.assertRaises(ValueError, self.run_script, '-c', 'stdou', A)
+        self.assertEqual({'GET'}, {sent[0] for sent in self.heat.requests})
+
+    def test_stock_heat(self):
+        self.heat.meddle = lambda *request: (404, 'Not Found')
+        self.assertRaisesRegex(exceptions.CommandError, 'heat-signals patches',
+                               self.run_script, A)
+        self.assertEqual(['GET'], [sent[0] for sent in self.heat.requests])
+
+    def test_what_is_sent(self):
+        self.run_script(A, '--no-wait', '--input-value', 'k=v=w', '--timeout',
+                        '9', '--max-errors', '100%', '--action', 'update')
+        sent, = self.sent(START)
+        self.assertEqual(('v=w', 9, '100%', 'UPDATE'), (
+            sent['input_values']['k'], sent['timeout'], sent['max_errors'],
+            sent['action']))
+        self.assertTrue(sent['input_values']['deploy_batch_id'])
+
+    def test_a_given_config_stays(self):
+        self.heat.configs['mine'] = {}
+        self.then(A, ended('SUCCEEDED', answer='42'))
+        self.assertEqual(0, self.openstack('-f', 'json', '--config', 'mine',
+                                           A))
+        self.assertEqual({'answer': '42'}, self.printed()[0]['outputs'])
+        self.assertEqual(['mine'], list(self.heat.configs))
+
+    def test_a_terminal_gets_a_bar_that_is_then_erased(self):
+        self.stderr.isatty = lambda: True
+        self.then(B, {'state': 'SERVED'})
+        self.then(A, ended('FAILED'))
+        self.then(B, ended('SUCCEEDED'))
+        self.run_script(A, B)
+        self.assertRegex(self.stderr.getvalue(),
+                         r'(?s)\[#{12}\.{12}\] 1/2 done, 1 in progress, '
+                         r'1 failed.*\r +\r\Z')
+
+    def test_a_late_result_takes_the_place_of_a_timeout(self):
+        self.then(A, {**ended('TIMED_OUT'), 'served_at': 'earlier'})
+        self.then(A, ended('SUCCEEDED', deploy_stdout='late'))
+        self.then(B, ended('SUCCEEDED'))
+        self.assertEqual(0, self.run_script(A, B))
+        self.assertEqual([('COMPLETE', 'late'), ('COMPLETE', '')], [
+            (row['status'], row['stdout']) for row in self.printed()])
+        self.assertEqual('', self.log.output)
 
     def test_notes_and_results_come_once_and_stay_text(self):
         self.servers[0]['name'] = '../\x1b[2J'
@@ -160,9 +228,11 @@ class RunTest(RolloutCase):
         self.assertEqual('r', self.printed()[0]['id'])
 
     def test_ctrl_c_cancels(self):
+        self.then(A, {'state': 'SERVED', 'served_at': 'earlier'})
         self.then_signal(signal.SIGINT)
-        self.assertEqual(130, self.run_script(A))
+        self.assertEqual(130, self.run_script(A, B))
         self.assertEqual('CANCELLED', self.printed()[0]['status'])
+        self.assertIn('may still be running on 1 server', self.log.output)
 
     def test_an_outage_leaves_it_going(self):
         def go_down():
@@ -185,3 +255,28 @@ class WaitTest(RolloutCase):
         self.assertEqual(130, self.openstack('r', '-f', 'json'))
         self.assertEqual(('IN_PROGRESS', []),
                          (self.printed()[0]['status'], self.sent(CANCEL)))
+
+
+class SkippedTest(RolloutCase):
+    def test_it_fails_only_if_no_server_ran(self):
+        for self.command, arguments in (
+                (run.Run, ['--script', '-', A, B]),
+                (rollout.RolloutWait, ['r']), (rollout.RolloutRetry, ['r'])):
+            for state, status in (('SUCCEEDED', 0), ('SKIPPED', 1)):
+                self.queue([A, B])
+                self.then(A, ended('SKIPPED'))
+                self.then(B, ended(state))
+                self.assertEqual(status, self.openstack(
+                    *arguments, stdin=b'#!/bin/sh\n'))
+        self.assertEqual(3, self.log.output.count('Every server was skipped'))
+
+
+class RetryTest(RolloutCase):
+    command = rollout.RolloutRetry
+
+    def test_only_what_is_given_changes(self):
+        self.queue([A])
+        self.openstack('r', '--no-wait', '--no-skip-silent')
+        sent, = self.sent(('POST', '/software_rollouts/r/retry'))
+        del sent['request_key']
+        self.assertEqual({'skip_silent': False}, sent)

@@ -6,8 +6,10 @@ from unittest import mock
 import testtools
 
 from heat_signals_client import api
+from heat_signals_client.commands import server as commands
 from heat_signals_client import installer
 from heat_signals_client import servers
+from tests import base
 
 
 def server(server_id, name, stack=None, path=None):
@@ -48,6 +50,16 @@ class ResolveTest(testtools.TestCase):
     def test_a_list_of_several_pages(self):
         self.known = [server(str(number), 'web') for number in range(2001)]
         self.assertEqual(self.known, servers.listed(self.heat))
+
+
+class SetTest(base.CommandTest):
+    command = commands.Set
+
+    def test_a_tag_that_it_lacks_is_refused_by_name(self):
+        self.heat.pages['/software_servers'] = lambda query: {
+            'software_servers': [{**server('1', 'web'), 'tags': ['live']}]}
+        self.assertRaisesRegex(api.Refused, 'no tag liev', self.openstack,
+                               'web', '--remove-tag', 'liev')
 
 
 class InstallerTest(testtools.TestCase):

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 
+import json
+
 from osc_lib import exceptions
 
 from heat_signals_client.commands import signal
@@ -11,7 +13,9 @@ class SignalTest(base.CommandTest):
 
     def setUp(self):
         super().setUp()
-        self.heat.deployments['d'] = {'id': 'd', 'server_id': 's'}
+        self.heat.deployments['d'] = {'id': 'd', 'server_id': 's',
+                                      'config_id': 'c'}
+        self.heat.configs['c'] = {'outputs': [{'name': 'a'}, {'name': 'b'}]}
 
     def test_options_override_the_file(self):
         self.openstack(
@@ -22,8 +26,31 @@ class SignalTest(base.CommandTest):
         self.assertEqual({'a': [1], 'b': '3', 'deploy_status_code': 0},
                          self.printed()['output_values'])
 
+    def test_an_undeclared_key_is_refused_by_name(self):
+        for key in ('exit_code', 'A', 'Deploy_Stdout'):
+            for option in (['--data-file', '-'], [f'--output-value={key}=1']):
+                self.assertRaisesRegex(
+                    exceptions.CommandError, f"no output '{key}'",
+                    self.openstack, 'd', *option,
+                    stdin=json.dumps({'a': 1, key: 1}).encode())
+        self.assertEqual({'GET'}, {sent[0] for sent in self.heat.requests})
+
+    def test_the_standard_keys_need_no_declaration(self):
+        details = dict.fromkeys((
+            'deploy_stdout', 'deploy_stderr', 'Deploy_Status_Code', 'status',
+            'deploy_status', 'deploy_status_reason'), '')
+        self.openstack('d', '-f', 'json', '--data-file', '-',
+                       stdin=json.dumps(details).encode())
+        self.assertEqual(details, self.printed()['output_values'])
+
+    def test_an_empty_file_name_is_not_sent_as_a_success(self):
+        self.patch(signal.argparse.ArgumentParser, 'error', self.fail)
+        self.assertRaisesRegex(AssertionError, 'empty', self.openstack, 'd',
+                               '--data-file', '')
+
     def test_a_bad_file_is_not_sent_as_a_success(self):
-        for content in (b'', b'{', b'[]', b'\xff'):
+        for content in (b'', b'{', b'[]', b'\xff',
+                        b'{"deploy_status_code": 1, "deploy_status_code": 0}'):
             self.assertRaises(exceptions.CommandError, self.openstack, 'd',
                               '--data-file', '-', stdin=content)
         self.assertEqual([], self.heat.requests)

@@ -39,7 +39,8 @@ class StackListTest(base.CommandTest):
         def show(query):
             shown = self.heat.deployments.get(name, attributes)
             asked = {key: attributes.get(key) for key in query and (
-                'deploy_server_id', 'deploy_held', 'deploy_deferred')}
+                'deploy_server_id', 'deploy_held', 'deploy_deferred',
+                'deploy_deferred_because')}
             return {'resource': {'attributes': {**shown, **asked}}}
         self.heat.pages[links['self']] = show
 
@@ -47,8 +48,9 @@ class StackListTest(base.CommandTest):
         return sum(path.endswith(f'/resources/{name}')
                    for _, path, _ in self.heat.requests)
 
-    def deploy(self, stack, name, kind='My::Step'):
-        self.add(stack, name, kind, deploy_server_id='s', deploy_held=False)
+    def deploy(self, stack, name, kind='My::Step', **attributes):
+        self.add(stack, name, kind, deploy_server_id='s', deploy_held=False,
+                 **attributes)
         self.heat.deployments[name] = {
             'id': name, 'server_id': 's', 'action': 'CREATE',
             'status': 'IN_PROGRESS',
@@ -61,15 +63,33 @@ class StackListTest(base.CommandTest):
         self.add(TOP, 'step', 'OS::Heat::SoftwareDeploymentGroup', GROUP)
         self.deploy(GROUP, '10')
         self.add(GROUP, '9', 'OS::Heat::SoftwareDeployment', deploy_held=True,
-                 deploy_server_id='t', deploy_deferred='CREATE')
+                 deploy_server_id='t', deploy_deferred='CREATE',
+                 deploy_deferred_because='HELD')
         self.assertEqual(0, self.openstack('top', '-f', 'json'))
         self.assertEqual(
             [['step/9', 't', 'NOT_RUN', True, 'CREATE', None, None, None,
-              None],
+              'HELD'],
              ['step/10', 's', 'CREATE_IN_PROGRESS', False, None, '0',
               'SERVED', None, None]],
             [list(row.values()) for row in self.printed()])
         self.assertEqual(0, self.reads('second'))
+
+    def test_a_deferred_run_is_shown_and_not_an_older_one(self):
+        for cause in ('HELD', 'WOULD_REPLACE', 'NOT_REACHED', 'UNREACHABLE',
+                      'FAILURE_TOLERATED', 'TIMED_OUT'):
+            self.deploy(
+                TOP, cause, deploy_deferred='UPDATE',
+                deploy_deferred_because=cause).update(status='COMPLETE')
+        for cause in ('FAILURE_TOLERATED', 'TIMED_OUT'):
+            self.heat.deployments[cause].update(action='UPDATE',
+                                                status='FAILED')
+        self.openstack('top', '-f', 'json')
+        self.assertEqual(
+            {'HELD': 'UPDATE_DEFERRED', 'WOULD_REPLACE': 'UPDATE_DEFERRED',
+             'NOT_REACHED': 'UPDATE_DEFERRED', 'TIMED_OUT': 'UPDATE_FAILED',
+             'UNREACHABLE': 'UPDATE_DEFERRED',
+             'FAILURE_TOLERATED': 'UPDATE_FAILED'},
+            {row['resource']: row['status'] for row in self.printed()})
 
     def test_a_resource_that_heat_cannot_show(self):
         self.deploy(TOP, 'odd', 'OS::Heat::SoftwareDeployment')

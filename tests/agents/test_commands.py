@@ -68,6 +68,7 @@ class RunTest(CommandTest):
         ids = [good.id, bad.id, held.id, str(uuid.uuid4())]
         stdout, stderr = self.finish(self.start(
             f'software deployment run --script - --output answer -f json '
+            f'--max-errors 100% '
             f'--input-value word=$HOME --input-value broken={bad.id} '
             f'{" ".join(ids)} {good.id}'),
             1, SCRIPT.replace('\n', '\r\n').encode('utf-16'))

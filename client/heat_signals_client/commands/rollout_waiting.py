@@ -54,22 +54,19 @@ class Waiter(base.Lister):
             found = follower.known_results()
         # The terminal may have hung up.
         with contextlib.suppress(OSError):
-            self._sum_up(follower)
-        return self.table(args, found, received, server_name=True,
-                          id=rollout['keep'], outputs=has_outputs or any(
-                              result.cells()['outputs'] for result in found))
-
-    def table(self, args: argparse.Namespace,
-              found: abc.Sequence[results.Result], received: list[int],
-              **has: object) -> base.Table:
+            self._sum_up(follower, found)
         for result in found:
             self._save(result)
+        statuses = {result.status for result in found}
+        if statuses == {results.SKIPPED} and follower.is_over:
+            self.fail('Every server was skipped, so the script ran nowhere.')
         if received:
             self.exit_status = 128 + received[0]
-        elif {results.FAILED, results.CANCELLED}.intersection(
-                result.status for result in found):
+        elif statuses & {results.FAILED, results.CANCELLED}:
             self.exit_status = 1
-        columns = results.columns(args, **has)
+        columns = results.columns(
+            args, id=rollout['keep'], outputs=has_outputs or any(
+                result.cells()['outputs'] for result in found))
         return columns, [[cells[name] for name in columns]
                          for cells in map(results.Result.cells, found)]
 
@@ -124,10 +121,16 @@ class Waiter(base.Lister):
             time.sleep(1)
             follower.refresh()
 
-    def _sum_up(self, follower: rollouts.Follower) -> None:
-        if follower.cut:
+    def _sum_up(self, follower: rollouts.Follower,
+                found: list[results.Result]) -> None:
+        if cut := sum(result.is_cut for result in found):
             self.log.warning('Heat has kept only the end of the output of %d '
-                             'server(s).', len(follower.cut))
+                             'server(s).', cut)
+        if unanswered := sum(result.may_be_running for result in found):
+            self.log.warning(
+                'The script may still be running on %d server(s). For results '
+                'that come late: openstack software rollout wait %s',
+                unanswered, follower.rollout['id'])
         if not follower.is_over:
             self.log.warning('The rollout goes on. To pick it up: openstack '
                              'software rollout wait %s',
@@ -145,18 +148,19 @@ class Starter(Waiter):
             help='Time for each server to fetch its run')
         add('--heartbeat-timeout', **seconds,
             help='Longest that a script may go without a progress note')
-        add('--fail-if-lost', action='store_true', default=None,
+        add('--fail-if-lost', action=argparse.BooleanOptionalAction,
             help='Fail a run whose agent has moved on without answering')
         add('--canary', metavar='<count>', type=_amount(0),
-            help='Number or percentage of servers that go first, alone; if '
-                 'one fails, no other starts')
+            help='Number or percentage of live servers that go first, alone; '
+                 'if the script fails on one, no other starts')
         add('--max-parallel', metavar='<count>', type=_amount(1),
             help='Most servers to run on at once, as a number or a percentage '
                  '(a new rollout has 50)')
         add('--max-errors', metavar='<count>', type=_amount(0),
-            help='Start no more runs once more than this number or percentage '
-                 'have failed')
-        add('--skip-silent', action='store_true', default=None,
+            help='Start no more runs once the script has failed on more than '
+                 'this number or percentage of servers (a new rollout has 0; '
+                 '100%% lifts the limit)')
+        add('--skip-silent', action=argparse.BooleanOptionalAction,
             help='Skip the servers that are not polling')
         add('--comment', metavar='<text>', help='What the rollout is for')
         add('--no-wait', action='store_true',

@@ -149,6 +149,11 @@ class Set(base.Command):
     def take_action(self, parsed_args: argparse.Namespace) -> None:
         args = parsed_args
         server = servers.resolve(self.heat, args.server)
+        # A misspelt tag would leave the server among those that it chooses.
+        if absent := [tag for tag in args.remove_tag
+                      if tag not in server['tags']]:
+            raise api.Refused(f'The server has no tag {" or ".join(absent)}. '
+                              f'Nothing was changed.')
         fields = {} if args.name is None else {'name': args.name}
         if args.tag or args.remove_tag or args.no_tag:
             kept = [] if args.no_tag else server['tags']

@@ -11,6 +11,8 @@ import sys
 from typing import Any
 from urllib import parse
 
+import requests
+
 from heat_sandbox import cloud as sandbox_cloud
 from heat_sandbox import configs
 from heat_sandbox.nova import user_data
@@ -71,8 +73,8 @@ class Agent:
         ours = parse.urlsplit(str(cloud.session().get_endpoint(
             service_type='orchestration')))
         found = re.fullmatch(
-            re.escape(f'{ours.scheme}://{ours.netloc}')
-            + r'/v1/server_metadata/([0-9a-f-]{36})\?token=[\w.-]+', url)
+            rf'{ours.scheme}://(?:heat:[\w.-]+@)?{re.escape(ours.netloc)}'
+            r'/v1/server_metadata/([0-9a-f-]{36})(?:\?token=[\w.-]+)?', url)
         if not found:
             raise settings.SandboxError(
                 'That is not a poll URL of this sandbox.')
@@ -140,6 +142,23 @@ class Agent:
             collector: {name: value for name, value
                         in self._config[collector].items() if value},
         })
+
+
+def check_poll_url(cloud: sandbox_cloud.Cloud, url: str) -> None:
+    """Poll once, since the agent would tell of a refusal only in its log."""
+    try:
+        response = cloud.session().session.get(url, timeout=60)
+    except requests.RequestException:
+        raise settings.SandboxError(
+            f'Heat did not answer. The logs are in {cloud.folder}/logs')
+    if response.status_code >= 500:
+        raise settings.SandboxError(
+            f'Heat cannot answer polls (HTTP {response.status_code}). The '
+            f'logs are in {cloud.folder}/logs')
+    if not response.ok:
+        raise settings.SandboxError(
+            f'Heat refuses that poll URL (HTTP {response.status_code}). It is '
+            f'mistyped, or its server has been rekeyed or deleted.')
 
 
 def _write(path: pathlib.Path, content: bytes) -> None:

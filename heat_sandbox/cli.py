@@ -4,6 +4,7 @@
 
 import argparse
 import dataclasses
+import os
 import signal
 import sys
 import time
@@ -21,55 +22,75 @@ from heat_sandbox import pinned
 from heat_sandbox import settings
 
 
+def _say(text: str = '') -> None:
+    """Print. A reader that has left, as head does, must not stop the work."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        _discard_output()
+
+
+def _discard_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def _start(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
     began = time.monotonic()
     options = settings.Options(**{
         field.name: getattr(args, field.name)
         for field in dataclasses.fields(settings.Options)})
-    cloud.up(options, progress=lambda step: print(f'{step}...', flush=True))
-    print(f'Up in {time.monotonic() - began:.0f} s, in {cloud.folder}')
+    cloud.up(options, progress=lambda step: _say(f'{step}...'))
+    _say(f'Up in {time.monotonic() - began:.0f} s, in {cloud.folder}')
 
 
 def _up(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
     _start(cloud, args)
-    print(f'\nFor the openstack client: source {cloud.folder}/demo-openrc\n')
-    print((cloud.folder / 'demo-openrc').read_text())
-    print(f'For tempest: {cloud.folder}/tempest.conf')
+    _say(f'\nFor the openstack client: source {cloud.folder}/demo-openrc\n')
+    _say((cloud.folder / 'demo-openrc').read_text())
+    _say(f'For tempest: {cloud.folder}/tempest.conf')
 
 
 def _down(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
     cloud.down()
-    print(f'Down. Any stacks and logs stay in {cloud.folder}')
+    _say(f'Down. Any stacks and logs stay in {cloud.folder}')
 
 
 def _status(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
     if not cloud.is_up():
         raise settings.SandboxError(f'No sandbox is up in {cloud.folder}')
     for service in cloud.settings.options.services:
-        print(f'{service:16} {cloud.settings.url(service)}')
-    print()
+        _say(f'{service:16} {cloud.settings.url(service)}')
+    _say()
     for process in cloud.started():
         state = 'running' if process.running() else 'DEAD'
-        print(f'{process.name:16} {state:8} {process.log}')
+        _say(f'{process.name:16} {state:8} {process.log}')
     if not all(process.running() for process in cloud.started()):
         sys.exit(1)
 
 
-def _agent(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
+def _agent(cloud: sandbox_cloud.Cloud,
+           args: argparse.Namespace) -> agent.Agent:
     if args.poll_url and args.stack is None:
-        server = agent.Agent.of_poll_url(cloud, args.poll_url)
-    elif args.resource is not None and not args.poll_url:
-        server = agent.Agent.of_resource(cloud, args.stack, args.resource)
-    else:
-        raise settings.SandboxError(
-            'Give either a stack and a resource, or --poll-url.')
-    if args.action == 'start':
-        server.start()
-        print(f'Server {server.server_id} is polling. Its log is '
-              f'{server.process.log}')
-    else:
-        server.stop()
-        print(f'Server {server.server_id} is unreachable.')
+        return agent.Agent.of_poll_url(cloud, args.poll_url)
+    if args.resource is not None and not args.poll_url:
+        return agent.Agent.of_resource(cloud, args.stack, args.resource)
+    raise settings.SandboxError(
+        'Give either a stack and a resource, or --poll-url.')
+
+
+def _start_agent(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
+    server = _agent(cloud, args)
+    if args.poll_url:
+        agent.check_poll_url(cloud, args.poll_url)
+    server.start()
+    _say(f'Server {server.server_id} is polling. Its scripts run on this '
+         f'machine, as you. Its log is {server.process.log}')
+
+
+def _stop_agent(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
+    server = _agent(cloud, args)
+    server.stop()
+    _say(f'Server {server.server_id} is unreachable.')
 
 
 def _demo(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
@@ -85,8 +106,15 @@ def _demo(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     located = argparse.ArgumentParser(add_help=False)
-    located.add_argument('--dir', default='.sandbox',
-                         help='holds state and logs (default: %(default)s)')
+    # With a default here, "agent --dir X start" would lose its value.
+    located.add_argument('--dir', default=argparse.SUPPRESS,
+                         help='holds state and logs (default: .sandbox)')
+    server = argparse.ArgumentParser(add_help=False, parents=[located])
+    server.add_argument('stack', nargs='?', help='a stack of the user "demo"')
+    server.add_argument('resource', nargs='?',
+                        help='the name of a server in it')
+    server.add_argument('--poll-url', metavar='URL',
+                        help='the poll URL of a registered server')
     started = argparse.ArgumentParser(add_help=False, parents=[located])
     started.add_argument('--database', metavar='URL',
                          help="Heat's database, in place of SQLite")
@@ -111,22 +139,24 @@ def _parser() -> argparse.ArgumentParser:
                               'redis-server on the PATH)')
 
     parser = argparse.ArgumentParser(prog='heat-sandbox', description=__doc__)
+    parser.set_defaults(dir='.sandbox')
     commands = parser.add_subparsers(dest='command', required=True)
-    for name, action, options, summary in (
-            ('up', _up, started, 'start the cloud in the background'),
-            ('down', _down, located, 'stop the cloud and its agents'),
-            ('status', _status, located, 'list the processes and their logs'),
-            ('agent', _agent, located, "start or stop a server's agent"),
-            ('demo', _demo, started, 'show the features, with real agents')):
-        commands.add_parser(name, parents=[options], help=summary,
-                            description=summary).set_defaults(run=action)
-    server = commands.choices['agent']
-    server.add_argument('action', choices=('start', 'stop'))
-    server.add_argument('stack', nargs='?', help='a stack of the user "demo"')
-    server.add_argument('resource', nargs='?',
-                        help='the name of a server in it')
-    server.add_argument('--poll-url', metavar='URL',
-                        help='the poll URL of a registered server')
+    actions = commands.add_parser(
+        'agent', parents=[located], help="start or stop a server's agent"
+    ).add_subparsers(dest='action', required=True)
+    for group, name, action, options, summary in (
+            (commands, 'up', _up, started,
+             'start the cloud in the background'),
+            (commands, 'down', _down, located,
+             'stop the cloud and its agents'),
+            (commands, 'status', _status, located,
+             'list the processes and their logs'),
+            (commands, 'demo', _demo, started,
+             'show the features, with real agents'),
+            (actions, 'start', _start_agent, server, 'play a server'),
+            (actions, 'stop', _stop_agent, server, 'make it unreachable')):
+        group.add_parser(name, parents=[options], help=summary,
+                         description=summary).set_defaults(run=action)
     commands.choices['demo'].add_argument(
         'parts', nargs='*', type=_part, metavar='PART',
         help=f'any of {", ".join(demo.PARTS)} (default: all)')
@@ -142,7 +172,17 @@ def _part(name: str) -> str:
 
 
 def main() -> None:
-    args = _parser().parse_args()
+    try:
+        try:
+            _run(_parser().parse_args())
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        _discard_output()
+        sys.exit(128 + signal.SIGPIPE)
+
+
+def _run(args: argparse.Namespace) -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     cloud = sandbox_cloud.Cloud(args.dir)

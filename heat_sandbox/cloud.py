@@ -114,6 +114,10 @@ class Cloud:
                 f'The sandbox in {self.folder} is up. Run "down" first.')
         if self._settings_file.exists():
             settings = self.settings
+            if settings.options.database and not options.database:
+                raise sandbox.SandboxError(
+                    f'The stacks of {self.folder} are not in SQLite. Give '
+                    f'--database again, or another --dir.')
             settings.choose(options)
         elif self.folder.exists() and any(self.folder.iterdir()):
             raise sandbox.SandboxError(

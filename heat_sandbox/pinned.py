@@ -80,6 +80,7 @@ class Source:
     def _download(self, target: pathlib.Path) -> None:
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             # pip runs the archive's setup.py, so it checks the hash first.
+            # That needs setuptools 70.1, the first with its own bdist_wheel.
             # '===' keeps it from taking our own 27.0.1+signals.N.
             wanted = pathlib.Path(scratch, 'wanted.txt')
             wanted.write_text(

@@ -40,6 +40,13 @@ class PackagingTest(base.TestCase):
         [built] = self.clone.glob('dist/*')
         return built
 
+    def virtualenv(self, folder, **options):
+        """Make one that also sees our dependencies, and name its Python."""
+        venv.create(folder, **options)
+        [site] = folder.glob('lib/*/site-packages')
+        base.write(site / 'zz-dependencies.pth', sysconfig.get_path('purelib'))
+        return folder / 'bin/python'
+
     def assertDropIn(self):
         stock = self.scratch / 'stock'
         self.install('--only-binary', ':all:',
@@ -90,19 +97,32 @@ class PackagingTest(base.TestCase):
         self.assertDropIn()
 
     def test_wheel_runs_the_demo_outside_the_checkout(self):
-        self.install(self.build('--wheel'))
+        wheel = self.build('--wheel')
+        self.install(wheel)
         self.assertDropIn()
-        self.setenv(PYTHONPATH=self.target)
-        found = self.python(
-            '-c', 'from heat import version; import heat_sandbox\n'
+        # As a new user has it: Python's own pip and setuptools, and no cache.
+        # The other dependencies are borrowed, since they take minutes.
+        new = self.scratch / 'new'
+        python = self.virtualenv(new, with_pip=True)
+        self.setenv(XDG_CACHE_HOME=self.scratch / 'cache',
+                    HEAT_AGENTS_SDIST=None)
+        pip = (python, '-m', 'pip', 'install', '--no-compile')
+        self.command(*pip, '--no-deps', '--ignore-installed', wheel)
+        self.command(*pip, f'{wheel}[sandbox]')
+        found = self.command(
+            python, '-c', 'from heat import version; import heat_sandbox\n'
             'print(version.version_info.release_string())\n'
             'print(version.__file__, heat_sandbox.__file__)').split()
-        self.assertEqual([f'{self.target}/heat/version.py',
-                          f'{self.target}/heat_sandbox/__init__.py'],
-                         found[1:])
+        [site] = new.glob('lib/*/site-packages')
+        self.assertEqual([f'{site}/heat/version.py',
+                          f'{site}/heat_sandbox/__init__.py'], found[1:])
         self.assertIn(pinned.HEAT.version, found[0])
 
-        sandbox = self.target / 'bin/heat-sandbox'
+        for program in ('os-collect-config', 'os-apply-config',
+                        'os-refresh-config', 'dib-run-parts'):
+            (new / 'bin' / program).symlink_to(
+                f'{sysconfig.get_path("scripts")}/{program}')
+        sandbox = new / 'bin/heat-sandbox'
         self.addCleanup(self.command, sandbox, 'down')
         self.assertRegex(
             self.command(sandbox, 'demo', 'api'),
@@ -111,10 +131,7 @@ class PackagingTest(base.TestCase):
 
     def test_editable_install_follows_edits(self):
         base.add_patch(self.clone, 'probe', files={'heat/probe.py': 'x = 1\n'})
-        venv.create(self.target)
-        python = self.target / 'bin/python'
-        [site] = self.target.glob('lib/*/site-packages')
-        base.write(site / 'zz-dependencies.pth', sysconfig.get_path('purelib'))
+        python = self.virtualenv(self.target)
         self.python('-m', 'pip', 'install', '--no-deps', '--ignore-installed',
                     '--no-build-isolation', '--prefix', self.target,
                     '--editable', self.clone)

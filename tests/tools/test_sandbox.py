@@ -13,7 +13,9 @@ import time
 
 import psutil
 
+from heat_sandbox import cloud
 from heat_sandbox import pinned
+from heat_sandbox import settings
 from tests.tools import base
 
 _BIN = pathlib.Path(sys.executable).parent
@@ -45,6 +47,17 @@ class SandboxTest(base.TestCase):
         self.assertNotIn('Traceback', output)
         return output
 
+    def unread(self, *arguments):
+        """Run it into a pipe that nobody reads, and return its status."""
+        reader, writer = os.pipe()
+        os.close(reader)
+        self.addCleanup(os.close, writer)
+        result = subprocess.run(
+            [_BIN / 'heat-sandbox', *arguments], cwd=self.scratch, text=True,
+            stdout=writer, stderr=subprocess.PIPE, timeout=600)
+        self.assertEqual('', result.stderr)
+        return result.returncode
+
     def openstack(self, arguments):
         return self.command(
             'sh', '-c', f'. .sandbox/demo-openrc && "$0" {arguments}',
@@ -74,12 +87,15 @@ class SandboxTest(base.TestCase):
         base.write(self.scratch / 'server.yaml', _TEMPLATE)
         self.openstack('stack create -t server.yaml --wait --poll 1 web')
         self.check_agent()
+        self.check_poll_urls()
+        self.assertEqual(0, self.unread('status'))
+        self.assertEqual(128 + signal.SIGPIPE, self.unread('demo'))
         self.sandbox('down')
         self.wait_for(lambda: not self.processes())
         self.assertIn('No sandbox is up', self.sandbox('status', fails=True))
 
         base.write(self.folder / 'plugins/witness.py', _WITNESS)
-        self.sandbox('up', '--stock')
+        self.assertEqual(0, self.unread('up', '--stock'))
         self.check_heat_is_stock()
         self.assertIn('CREATE_COMPLETE', self.openstack('stack list'))
 
@@ -99,13 +115,29 @@ class SandboxTest(base.TestCase):
     def check_agent(self):
         self.assertIn('nowhere', self.sandbox('agent', 'start', 'web',
                                               'nowhere', fails=True))
-        self.sandbox('agent', 'start', 'web', 'server')
+        self.sandbox('agent', 'start', '--dir', self.folder, 'web', 'server',
+                     cwd='/')
         polled = 'agents/*/cache/heat.json'
         self.wait_for(lambda: any(self.folder.glob(polled)))
-        self.sandbox('agent', 'stop', 'web', 'server')
+        self.sandbox('agent', '--dir', self.folder, 'stop', 'web', 'server',
+                     cwd='/')
         self.wait_for(lambda: not self.processes('os-collect-config'))
         self.sandbox('agent', 'start', 'web', 'server')
         self.assertNotEqual([], self.processes('os-collect-config'))
+
+    def check_poll_urls(self):
+        heat = cloud.Cloud(self.folder).heat().http_client
+        old = heat.post('/software_servers', data={'name': 'bare'}).json()[
+            'software_server']
+        url = heat.post(f'/software_servers/{old["id"]}/poll_url').json()[
+            'software_server']['poll_url']
+        for wrong, cause in ((old['poll_url'], 'refuses that poll URL'),
+                             (url.replace('/v1/', '/v2/'), 'not a poll URL')):
+            self.assertIn(cause, self.sandbox('agent', 'start', '--poll-url',
+                                              wrong, fails=True))
+        self.assertEqual([], self.processes(old['id']))
+        self.sandbox('agent', 'start', '--poll-url', url)
+        self.assertNotEqual([], self.processes(old['id']))
 
     def check_heat_is_stock(self):
         running = pathlib.Path((self.folder / 'plugins/heat').read_text())
@@ -146,6 +178,11 @@ class SandboxTest(base.TestCase):
         self.assertIn('neither empty nor a sandbox',
                       self.sandbox('up', fails=True))
         self.assertEqual(['notes.txt'], os.listdir(self.folder))
+
+    def test_a_forgotten_database_does_not_hide_the_stacks(self):
+        cloud.Cloud(self.folder).configure(
+            settings.Options(database=f'sqlite:///{self.scratch}/heat.db'))
+        self.assertIn('Give --database again', self.sandbox('up', fails=True))
 
 
 def _as_at_a_terminal():

@@ -39,8 +39,8 @@ def issue(base_url: str, kind: str, entity_id: str,
 
 
 def prove(token: str) -> Proof:
-    return {'series': _digest(token.partition('.')[0]),
-            'token': _digest(token)}
+    return {'series': digest(token.partition('.')[0]),
+            'token': digest(token)}
 
 
 def digest_of(url: str) -> str:
@@ -59,7 +59,7 @@ def grants(url: str | None, proof: Proof) -> bool:
 
 def has_digest(url: str | None, token_digest: str) -> bool:
     token = _token(url)
-    return bool(token) and hmac.compare_digest(_digest(token), token_digest)
+    return bool(token) and hmac.compare_digest(digest(token), token_digest)
 
 
 def once_granted(url: str | None, proof: Proof) -> bool:
@@ -80,7 +80,7 @@ def _token(url: str | None) -> str:
     return (url or '').partition('?token=')[2]
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return hashlib.sha256(text.encode('utf-8', 'replace')).hexdigest()
 
 

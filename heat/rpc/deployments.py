@@ -64,6 +64,13 @@ def signal_by_url(cnxt: Context, kind: str, entity_id: str,
                     reading=reading)
 
 
+def signal_by_credential(cnxt: Context, stack_id: str, name: str, digest: str,
+                         reading: signal_body.Reading) -> None:
+    namespaces.call(cnxt, 'handle_signals', 'signal_by_credential',
+                    stack_id=stack_id, name=name, digest=digest,
+                    reading=reading)
+
+
 class PollAnswer(TypedDict):
     # JSON text, which RPC carries for less than it does a map.
     metadata: str

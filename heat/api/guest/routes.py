@@ -7,6 +7,7 @@ must not read the identity headers, which nothing has checked yet.
 """
 
 from collections import abc
+import contextlib
 import dataclasses
 import functools
 import re
@@ -33,6 +34,7 @@ LOG = logging.getLogger(__name__)
 
 _ID = '([0-9a-f-]{36})'
 POLL_PATH = f'/server_metadata/{_ID}'
+_RESOURCE = f'/{_ID}/resources/([^/]+)'
 _SIGNAL, _POLL = ('POST', 'PUT'), ('GET', 'HEAD')
 
 
@@ -43,6 +45,10 @@ class Route:
     # For a capability URL. Others go on to authentication and Heat's router.
     answer: abc.Callable[..., webob.Response] | None = None
     query: str = ''
+    # A signature covers one verb, which then stands for each of `methods`.
+    signed_for: str | None = None
+    # For a request that authentication has refused. None upholds the refusal.
+    appeal: abc.Callable[..., webob.Response | None] | None = None
 
 
 def _nobody(req: wsgi.Request) -> context.RequestContext:
@@ -63,6 +69,32 @@ def _signal(req: wsgi.Request, kind: str, entity_id: str) -> webob.Response:
     rpc.signal_by_url(_nobody(req), kind, entity_id, proof(req.environ),
                       bodies.receive(req).reading())
     return webob.Response(json={})
+
+
+def _signal_handle(req: wsgi.Request, stack_id: str, name: str,
+                   credential: str | None) -> webob.Response | None:
+    """Take a handle's own credential, though Keystone has let it expire.
+
+    Servers have it in their user data, so a new one would replace them all.
+    """
+    if credential and cfg.CONF.capability_urls.enabled:
+        with contextlib.suppress(exception.NotFound):
+            rpc.signal_by_credential(
+                _nobody(req), stack_id, name, capability.digest(credential),
+                bodies.receive(req).reading())
+            return webob.Response(json={})
+    return None
+
+
+def _by_token(req: wsgi.Request, stack_id: str,
+              name: str) -> webob.Response | None:
+    return _signal_handle(req, stack_id, name, req.headers.get('X-Auth-Token'))
+
+
+def _by_signature(req: wsgi.Request, stack_id: str,
+                  name: str) -> webob.Response | None:
+    return _signal_handle(req, stack_id, parse.unquote(name),
+                          req.GET.get('Signature'))
 
 
 @functools.cache
@@ -86,11 +118,14 @@ HEAT_API = (
     Route(POLL_PATH, _POLL, _poll),
     Route(f'/(deployment_signals|handle_signals)/{_ID}', _SIGNAL, _signal),
     Route('/[^/]+/software_deployments/.+/signal', _SIGNAL),
+    Route(f'/[^/]+/stacks/[^/]+{_RESOURCE}/signal', _SIGNAL, appeal=_by_token),
     Route('/[^/]+/stacks/.+/resources/.+/signal', _SIGNAL),
     Route('/[^/]+/stacks/.+/resources/.+/metadata', _POLL),
 )
 CFN_API = (
     Route(f'/(deployment_signals)/{_ID}', _SIGNAL, _signal),
+    Route(f'/waitcondition/.+{_RESOURCE}', _SIGNAL, appeal=_by_signature,
+          signed_for='PUT'),
     Route('/(?:signal|waitcondition)/.+', _SIGNAL),
     Route('.*', _POLL, query='Action=DescribeStackResource'),
 )
@@ -132,10 +167,19 @@ class Filter:
     def _answer(self, req: wsgi.Request, route: Route,
                 arguments: tuple[str, ...]) -> webob.Response:
         if route.answer is None:
-            if route.methods == _SIGNAL and req.method in _SIGNAL:
-                bodies.keep_from_form_parsing(req)
-            return req.get_response(self._application)
+            return self._pass_on(req, route, arguments)
         if req.method not in route.methods:
             return webob.exc.HTTPMethodNotAllowed(
                 headers={'Allow': ', '.join(route.methods)})
         return route.answer(req, *arguments)
+
+    def _pass_on(self, req: wsgi.Request, route: Route,
+                 arguments: tuple[str, ...]) -> webob.Response:
+        if not (route.methods == _SIGNAL and req.method in _SIGNAL):
+            return req.get_response(self._application)
+        bodies.keep_from_form_parsing(req)
+        req.method = route.signed_for or req.method
+        response = req.get_response(self._application)
+        if route.appeal and response.status_code in (401, 403):
+            return route.appeal(req, *arguments) or response
+        return response

@@ -1,18 +1,22 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""The capability URL that signals a wait handle for as long as it lives."""
+"""Signalling a wait handle with no Keystone, for as long as it lives."""
 
+import hmac
 import json
 import shlex
-from typing import cast
 from typing import TYPE_CHECKING
 from typing import TypeAlias
+from urllib import parse
 
 from heat.common import capability
 from heat.common import context
+from heat.common import exception
 from heat.common import signal_body
+from heat.db import api as db_api
 from heat.db.deployments import resources as db_resources
 from heat.engine.guests import generations
+from heat.engine.resources import wait_condition
 from heat.engine.wait_conditions import handle_signals
 from heat.rpc import namespaces
 
@@ -65,8 +69,35 @@ class Endpoint:
                 and capability.is_for(url, KIND, entity_id)
                 and capability.grants(url, proof)):
             raise capability.unknown()
-        loaded = generations.load(cnxt, row.id)
-        if loaded is None:
+        self._receive(cnxt, row.id, reading)
+
+    @context.request_context
+    def signal_by_credential(self, cnxt: context.RequestContext, stack_id: str,
+                             name: str, digest: str,
+                             reading: signal_body.Reading) -> None:
+        """Take the token or the signed URL that a handle has stored."""
+        cnxt.is_admin = True
+        for row in db_resources.generations(cnxt, stack_id, name):
+            if row.action != 'DELETE' and any(
+                    hmac.compare_digest(capability.digest(each), digest)
+                    for each in _credentials(cnxt, row.id)):
+                return self._receive(cnxt, row.id, reading)
+        raise capability.unknown()
+
+    def _receive(self, cnxt: context.RequestContext, resource_id: int,
+                 reading: signal_body.Reading) -> None:
+        loaded = generations.load(cnxt, resource_id)
+        if not (loaded and isinstance(loaded.resource,
+                                      wait_condition.BaseWaitConditionHandle)):
             raise capability.unknown()
-        handle_signals.receive(self._engine, cast(_Handle, loaded.resource),
-                               reading)
+        handle_signals.receive(self._engine, loaded.resource, reading)
+
+
+def _credentials(cnxt: context.RequestContext, resource_id: int) -> list[str]:
+    try:
+        data = db_api.resource_data_get_all(cnxt, resource_id)
+    except exception.NotFound:  # it has none
+        return []
+    query = parse.urlsplit(data.get('ec2_signed_url') or '').query
+    return list(filter(None, [data.get('token'),
+                              *parse.parse_qs(query).get('Signature', ())]))

@@ -68,3 +68,30 @@ class HandleUrlTest(waits.WaitTest):
         rebuilt = type(error)(**jsonutils.loads(jsonutils.dumps(error.kwargs)))
         self.assertEqual('The signal was not stored: the status "DONE" is '
                          'neither SUCCESS nor FAILURE.', str(rebuilt))
+
+
+class StoredCredentialTest(waits.WaitTest):
+    def setUp(self):
+        super().setUp()
+        self.make_handle(ready=waits.condition())
+
+    def send(self, credential, name='handle'):
+        handle_urls.Endpoint(self.engine).signal_by_credential(
+            context.RequestContext(is_admin=False), self.stack.id, name,
+            capability.digest(credential), {'details': {}})
+
+    def test_a_token_and_a_signature_outlive_keystones_trust(self):
+        self.handle.data_set('ec2_signed_url', 'http://h/?Signature=a%2Bb')
+        self.send(self.handle.FnGetAtt('token'))
+        self.send('a+b')
+        self.assertEqual(['SUCCESS'] * 2, self.handle.get_status())
+
+    def test_they_open_nothing_else(self):
+        token = self.handle.FnGetAtt('token')
+        self.stack['ready'].store()
+        self.stack['ready'].data_set('token', token)
+        for credential, name in (('other', 'handle'), ('', 'handle'),
+                                 (token, 'ready'), (token, 'nobody')):
+            self.assertRefused(exception.NotFound, self.send, credential, name)
+        scheduler.TaskRunner(self.handle.delete)()
+        self.assertRefused(exception.NotFound, self.send, token)

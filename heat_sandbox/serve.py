@@ -17,6 +17,7 @@ from typing import Any
 
 from cheroot import wsgi
 from oslo_config import cfg
+from oslo_log import log as logging
 from oslo_service import backend
 
 from heat_sandbox.nova import neutron_stand_in
@@ -62,9 +63,16 @@ def start_heat(role: str, settings: sandbox.Settings) -> dict[int, Any]:
 
     from heat.api.openstack import wsgi as heat_api
     from heat.common import config
+    from heat.common import messaging
 
-    api = heat_api.init_application()
-    if role != 'engine':
+    if role == 'engine':  # an API that it loaded would report itself up
+        logging.register_options(cfg.CONF)
+        cfg.CONF(project='heat', prog='heat-engine')
+        logging.setup(cfg.CONF, cfg.CONF.prog)
+        config.set_config_defaults()
+        messaging.setup()
+    else:
+        api = heat_api.init_application()
         _migrate()
     if role != 'api':
         from heat.engine import service

@@ -32,7 +32,7 @@ def read(body: bytes, charset: str | None = None) -> Reading:
     try:
         return {'details': _parse(_decode(body, charset))}
     except RecursionError:
-        return unreadable(_too_deep())
+        return unreadable(too_deep(MAX_DEPTH))
     except ValueError as error:
         return unreadable(error)
 
@@ -99,7 +99,7 @@ def _parse(text: str) -> dict[str, Any] | None:
         raise ValueError(_('the body is not JSON: %s') % error)
     if not isinstance(value, dict | None):
         raise ValueError(_('the body must be a JSON object'))
-    _check_depth(value)
+    check_depth(value, MAX_DEPTH)
     _check_verdicts(outermost)
     return value
 
@@ -117,15 +117,15 @@ def _check_verdicts(pairs: list[tuple[str, Any]]) -> None:
             raise ValueError(_('the key %s has two values') % json.dumps(key))
 
 
-def _check_depth(value: object) -> None:
+def check_depth(value: object, most: int) -> None:
     level = [value]
-    for _depth in range(MAX_DEPTH + 1):
+    for _depth in range(most + 1):
         level = [child for item in level if isinstance(item, dict | list)
                  for child in (item.values() if isinstance(item, dict)
                                else item)]
     if level:
-        raise _too_deep()
+        raise too_deep(most)
 
 
-def _too_deep() -> ValueError:
-    return ValueError(_('the body is nested over %d deep') % MAX_DEPTH)
+def too_deep(most: int) -> ValueError:
+    return ValueError(_('the body is nested over %d deep') % most)

@@ -82,3 +82,8 @@ def latest_times(cnxt: context.RequestContext) -> Times:
             _Engine.back_at,
             sqlalchemy.case((_Engine.state == DISMISSED, _Engine.ended_at))
         )))).one())
+
+
+@db_api.context_manager.reader
+def apis(cnxt: context.RequestContext) -> list[models.Api]:
+    return list(cnxt.session.scalars(sqlalchemy.select(models.Api)))

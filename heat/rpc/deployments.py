@@ -21,8 +21,8 @@ PollUrl = tuple[str, str]
 # A server's ID, and its project's.
 ServerKey = tuple[str, str]
 
-# The agent waits 10 s for a poll, which leaves time to ask again.
-_FIRST_TRY_SECONDS = 4
+# The agent waits 10 s for a poll, which is time for two tries.
+_TRY_SECONDS = 4
 # Even late news lets the servers that have a run through to an engine.
 _LATE_NEWS_SECONDS = 15
 
@@ -91,9 +91,9 @@ class PollNews(TypedDict):
 def fetch_by_url(cnxt: Context, url: PollUrl) -> PollAnswer:
     """Ask twice: an engine that dies takes the calls that it had received."""
     try:
-        answer = _within(_FIRST_TRY_SECONDS, cnxt, 'fetch', url=url)
+        answer = _within(_TRY_SECONDS, cnxt, 'fetch', url=url)
     except oslo_messaging.MessagingException:
-        answer = namespaces.call(cnxt, 'server_metadata', 'fetch', url=url)
+        answer = _within(_TRY_SECONDS, cnxt, 'fetch', url=url)
     return cast(PollAnswer, answer)
 
 
@@ -102,7 +102,7 @@ def poll_news(cnxt: Context, batch: int | None, polled: list[ServerKey],
               is_retry: bool) -> PollNews:
     """Report the polls that reached no engine, and learn what has changed."""
     news: PollNews = _within(
-        _LATE_NEWS_SECONDS if is_retry else _FIRST_TRY_SECONDS, cnxt, 'news',
+        _LATE_NEWS_SECONDS if is_retry else _TRY_SECONDS, cnxt, 'news',
         batch=batch, polled=polled, seconds_ago=seconds_ago, doubts=doubts)
     return news
 

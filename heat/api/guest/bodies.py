@@ -118,5 +118,5 @@ class ResourceDeserializer(wsgi.JSONRequestDeserializer):
         try:
             return {'details':
                     jsonutils.to_primitive(self.default(req).get('body'))}
-        except (webob.exc.HTTPBadRequest, RecursionError) as error:
+        except webob.exc.HTTPBadRequest as error:
             return signal_body.unreadable(error)

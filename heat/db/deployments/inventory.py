@@ -13,6 +13,7 @@ import sqlalchemy
 from heat.common import context
 from heat.db import api as db_api
 from heat.db.deployments import models
+from heat.db.deployments import resources as db_resources
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
 from heat.db import models as heat_models
@@ -37,7 +38,8 @@ _HAS_TRANSPORT = (
 MAY_BE_BEHIND = sqlalchemy.exists().where(
     _Run.server_id == _Server.id,
     (_Run.state == 'DEFERRED')
-    | _Run.is_last_attempt & (_Run.state != 'SUCCEEDED'))
+    | (_Run.is_last_attempt | _Run.is_latest & (_Run.action == 'RESUME'))
+    & (_Run.state != 'SUCCEEDED'))
 MAY_BE_BUSY = _Server.last_poll_served == sqlalchemy.true()
 HAS_POLLED = _Server.last_poll_at.is_not(None)
 
@@ -116,11 +118,30 @@ def records(cnxt: context.RequestContext, server_ids: abc.Collection[str]
     found: dict[tuple[str, str], db_runs.Record] = {}
     for run in cnxt.session.scalars(sqlalchemy.select(_Run).where(
             _Run.project_id == cnxt.project_id, _Run.server_id.in_(server_ids),
-            _Run.is_last_attempt | (_Run.state == 'DEFERRED')
+            _Run.stack_id.is_not(None), db_runs.IN_USE
     ).order_by(_Run.started_at)):
         found.setdefault((run.server_id, run.deployment_id),
                          db_runs.Record()).runs.append(run)
     return found
+
+
+@db_api.context_manager.reader
+def stacks_deploying_to(cnxt: context.RequestContext,
+                        server: models.Server) -> list[str]:
+    """Name the root stacks that have a deployment to a server."""
+    stored = heat_models.ResourcePropertiesData
+    # One that runs only on DELETE has no run yet.
+    by_property = sqlalchemy.select(_Resource.id).join(
+        stored, stored.id == _Resource.rsrc_prop_data_id).where(
+            _Resource.root_stack_id == _Stack.id, db_resources.UNDELETED,
+            sqlalchemy.type_coerce(stored.data, sqlalchemy.Text).contains(
+                f'"server": "{server.id}"', autoescape=True))
+    # Stored properties may be encrypted.
+    by_run = sqlalchemy.select(_Run.root_stack_id).where(
+        _Run.server_id == server.id, db_runs.IN_USE)
+    return list(cnxt.session.scalars(sqlalchemy.select(_Stack.name).where(
+        _Stack.tenant == server.project_id, _Stack.deleted_at.is_(None),
+        _Stack.id.in_(by_run) | by_property.exists()).order_by(_Stack.name)))
 
 
 @db_api.context_manager.reader

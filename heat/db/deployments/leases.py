@@ -2,7 +2,11 @@
 
 """Leases, which give a job to one engine at a time."""
 
+from collections import abc
+import contextlib
 import datetime
+import time
+import uuid
 
 from oslo_db import exception as db_exception
 from oslo_utils import timeutils
@@ -48,3 +52,17 @@ def hold(cnxt: context.RequestContext, name: str, engine_id: str,
 def release(cnxt: context.RequestContext, name: str, engine_id: str) -> None:
     cnxt.session.execute(sqlalchemy.delete(Lease).filter_by(
         name=name, engine_id=engine_id))
+
+
+@contextlib.contextmanager
+def exclusively(cnxt: context.RequestContext, subject: str,
+                seconds: float = 30) -> abc.Iterator[None]:
+    """Wait for a turn. One that is not given back ends after these seconds."""
+    name = uuid.uuid5(uuid.NAMESPACE_OID, subject).hex
+    holder = str(uuid.uuid4())
+    while not hold(cnxt, name, holder, seconds):
+        time.sleep(0.2)
+    try:
+        yield
+    finally:
+        release(cnxt, name, holder)

@@ -64,7 +64,8 @@ _CONFIGS = (
     .outerjoin(_Run, db_runs.IS_LATEST)
     .where(_Deployment.server_id.in_(_IDS), sqlalchemy.func.coalesce(
         _Run.project_id, _Deployment.tenant) == _PROJECT)
-    .order_by(_Deployment.created_at, _Deployment.id))
+    # A deployment's own time is in whole seconds.
+    .order_by(_Deployment.created_at, _Run.started_at, _Deployment.id))
 
 
 @db_api.context_manager.reader

@@ -253,6 +253,19 @@ class Engine(Base):
     ended_at: orm.Mapped[datetime.datetime | None]
 
 
+class Api(Base):
+    """heat-api or heat-api-cfn, with all of its processes taken as one."""
+
+    __tablename__ = 'api_service'
+
+    name: orm.Mapped[str] = _text(32, primary_key=True)
+    # When one of its processes last got through to the database.
+    heard_at: orm.Mapped[datetime.datetime]
+    # When its last outage began, and ended.
+    down_at: orm.Mapped[datetime.datetime]
+    back_at: orm.Mapped[datetime.datetime]
+
+
 class Recovery(Base):
     """A stack that was resumed or failed, after it had lost an engine."""
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Queries of deferred runs, with the resources and stacks that they are in."""
+"""Queries of owed runs, with the resources and stacks that they are in."""
 
 from collections import abc
 import dataclasses
@@ -12,6 +12,7 @@ from heat.common import crypt
 from heat.db import api as db_api
 from heat.db.deployments import models
 from heat.db.deployments import resources
+from heat.db.deployments import runs as db_runs
 from heat.db import models as heat_models
 
 _Run, _Resource, _Stack = models.Run, heat_models.Resource, heat_models.Stack
@@ -34,7 +35,15 @@ def find(cnxt: context.RequestContext, names: abc.Collection[str],
         query = query.where(_Run.stack_id.in_(stack_ids))
     if resource_name is not None:
         query = query.where(_Run.resource_name == resource_name)
-    if not (runs := cnxt.session.scalars(query).all()):
+    return list(with_properties(cnxt, cnxt.session.scalars(query).all(),
+                                names))
+
+
+@db_api.context_manager.reader
+def with_properties(cnxt: context.RequestContext,
+                    runs: abc.Sequence[models.Run],
+                    names: abc.Collection[str]) -> list[OwedRun]:
+    if not runs:
         return []
     # A deployment's ID is its resource's UUID, which has an index, unless an
     # older Heat made it.
@@ -70,9 +79,22 @@ def _properties(
 
 
 @db_api.context_manager.reader
-def idle_stacks(cnxt: context.RequestContext,
-                root_ids: abc.Collection[str]) -> dict[str, str]:
-    """Map the stacks that are complete and at rest to their traversals."""
+def failed(cnxt: context.RequestContext,
+           root_ids: abc.Collection[str]) -> list[models.Run]:
+    """List the runs of the deployments that are UPDATE_FAILED in stacks."""
+    if not root_ids:
+        return []
+    return list(cnxt.session.scalars(sqlalchemy.select(_Run).join(
+        _Resource, (_Resource.stack_id == _Run.stack_id)
+        & (_Resource.name == _Run.resource_name)
+    ).where(_Resource.root_stack_id.in_(root_ids), db_runs.IN_USE,
+            _Resource.action == 'UPDATE', _Resource.status == 'FAILED')))
+
+
+@db_api.context_manager.reader
+def idle_stacks(cnxt: context.RequestContext, root_ids: abc.Collection[str],
+                or_traversal: str) -> dict[str, str]:
+    """Map stacks at rest to their traversals, if complete or with that one."""
     busy = sqlalchemy.select(_Resource.root_stack_id).join(
         _Stack, _Stack.id == _Resource.stack_id).where(
             _Resource.root_stack_id.in_(root_ids), _Stack.deleted_at.is_(None),
@@ -81,5 +103,6 @@ def idle_stacks(cnxt: context.RequestContext,
     return dict(cnxt.session.execute(
         sqlalchemy.select(_Stack.id, _Stack.current_traversal).where(
             _Stack.id.in_(root_ids), _Stack.id.not_in(busy),
-            _Stack.status == 'COMPLETE',
+            (_Stack.status == 'COMPLETE')
+            | (_Stack.current_traversal == or_traversal),
             _Stack.action.not_in(('SUSPEND', 'DELETE')))).all())

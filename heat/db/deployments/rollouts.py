@@ -16,6 +16,9 @@ from heat.common import exception
 from heat.common.i18n import _
 from heat.db import api as db_api
 from heat.db.deployments import models
+from heat.db.deployments import runs as db_runs
+from heat.db.deployments import servers as db_servers
+from heat.db import models as heat_models
 
 Context = context.RequestContext
 Rollout = models.Rollout
@@ -27,6 +30,13 @@ _PLAINLY = {'synchronize_session': False}
 @db_api.context_manager.writer
 def create(cnxt: Context, rollout: Rollout,
            runs: list[dict[str, object]]) -> None:
+    # A request key gives the ID of a pruned rollout, whose runs may remain.
+    if left := cnxt.session.scalars(sqlalchemy.select(Run.id).filter_by(
+            rollout_id=rollout.id)).all():
+        cnxt.session.execute(
+            sqlalchemy.update(Run).where(Run.id.in_(left))
+            .values(rollout_id=None, news_for=None, version=Run.version + 1),
+            execution_options=_PLAINLY)
     cnxt.session.add(rollout)
     cnxt.session.flush()
     cnxt.session.execute(sqlalchemy.insert(Run), runs,
@@ -82,13 +92,18 @@ def update(cnxt: Context, rollout_id: str, values: abc.Mapping[str, object],
 
 @db_api.context_manager.reader
 def due(cnxt: Context, now: datetime.datetime,
-        history_start: datetime.datetime) -> list[str]:
-    """List the rollouts that have something to do, or are to be pruned."""
-    return list(cnxt.session.scalars(sqlalchemy.union(
-        sqlalchemy.select(Rollout.id).where(Rollout.due_at <= now),
-        sqlalchemy.select(Run.news_for).where(Run.news_for.is_not(None)),
-        sqlalchemy.select(Rollout.id).where(Rollout.ended_at < history_start,
-                                            Rollout.due_at.is_(None)))))
+        history_start: datetime.datetime) -> dict[str, list[str]]:
+    """List each project's rollouts that have work, or are to be pruned."""
+    ids = sqlalchemy.select(Rollout.project_id, Rollout.id)
+    found: dict[str, list[str]] = {}
+    for project_id, rollout_id in cnxt.session.execute(sqlalchemy.union(
+            ids.where(Rollout.due_at <= now),
+            sqlalchemy.select(Run.project_id, Run.news_for).where(
+                Run.news_for.is_not(None)),
+            ids.where(Rollout.ended_at < history_start,
+                      Rollout.due_at.is_(None)))):
+        found.setdefault(project_id, []).append(rollout_id)
+    return found
 
 
 @db_api.context_manager.writer
@@ -109,11 +124,52 @@ def server_names(cnxt: Context,
 
 # The runs of one rollout
 
+_IS_UNANSWERED = Run.state.in_(('TIMED_OUT', 'LOST', 'CANCELLED'))
+# Heat does not see a server fetch from Swift or Zaqar.
+_IS_PUSHED = sqlalchemy.exists().where(
+    models.Server.id == Run.server_id,
+    models.Server.project_id == Run.project_id,
+    heat_models.ResourceData.resource_id == models.Server.resource_id,
+    heat_models.ResourceData.key.in_(db_servers.PUSHED))
+# The agent does not poll during a script.
+_MAY_BE_RUNNING = _IS_PUSHED | sqlalchemy.exists().where(
+    db_runs.SERVED_BY_LAST_POLL)
+
+
 @db_api.context_manager.reader
 def counts(cnxt: Context, rollout_id: str) -> collections.Counter[str]:
     return collections.Counter(dict(cnxt.session.execute(
         sqlalchemy.select(Run.state, sqlalchemy.func.count())
         .where(Run.rollout_id == rollout_id).group_by(Run.state)).all()))
+
+
+@db_api.context_manager.reader
+def count_unfetched(cnxt: Context, rollout_id: str) -> int:
+    """Count the runs that ended badly with no script having started."""
+    return int(cnxt.session.scalar(
+        sqlalchemy.select(sqlalchemy.func.count(Run.id)).where(
+            Run.rollout_id == rollout_id, Run.served_at.is_(None),
+            _IS_UNANSWERED | (Run.state == 'FAILED'),
+            Run.config_id.is_(None) | _IS_UNANSWERED & ~_IS_PUSHED)))
+
+
+@db_api.context_manager.reader
+def overruns(cnxt: Context, rollout_id: str) -> list[datetime.datetime]:
+    """List when each run ended whose script may still be running."""
+    return list(cnxt.session.scalars(sqlalchemy.select(Run.ended_at).where(
+        Run.rollout_id == rollout_id, _IS_UNANSWERED, Run.is_latest,
+        _MAY_BE_RUNNING)))
+
+
+@db_api.context_manager.reader
+def with_deployments(cnxt: Context, rollout_id: str, limit: int,
+                     only_abandoned: bool) -> list[Run]:
+    """List runs that have one, or just those that will get no result."""
+    query = sqlalchemy.select(Run).where(Run.rollout_id == rollout_id,
+                                         Run.is_latest).limit(limit)
+    return list(cnxt.session.scalars(
+        query.where(_IS_UNANSWERED, ~_MAY_BE_RUNNING) if only_abandoned
+        else query))
 
 
 @db_api.context_manager.reader

@@ -22,7 +22,7 @@ Run = models.Run
 Deployment: TypeAlias = heat_models.SoftwareDeployment
 Config: TypeAlias = heat_models.SoftwareConfig
 
-_IN_USE = Run.is_latest | Run.is_last_attempt | (Run.state == 'DEFERRED')
+IN_USE = Run.is_latest | Run.is_last_attempt | (Run.state == 'DEFERRED')
 IS_LATEST = (Run.deployment_id == Deployment.id) & Run.is_latest
 _param = sqlalchemy.bindparam
 
@@ -51,14 +51,14 @@ class Record:
 # One statement, so that no write can come between a row and its runs. Those
 # that every run needs are built once, which is most of what they cost.
 _RECORDS = (sqlalchemy.select(Deployment, Run)
-            .outerjoin(Run, (Run.deployment_id == Deployment.id) & _IN_USE)
+            .outerjoin(Run, (Run.deployment_id == Deployment.id) & IN_USE)
             .options(orm.joinedload(Deployment.config)))
 _RECORDS_BY_ID = _RECORDS.where(Deployment.id.in_(_param('ids')))
 # Starting from one constant row finds the runs even if there is no deployment.
 _RECORD = sqlalchemy.select(Deployment, Run).select_from(
     orm.outerjoin(sqlalchemy.select(sqlalchemy.literal_column('1').label('n'))
                   .subquery(), Deployment, Deployment.id == _param('id'))
-    .outerjoin(Run, _IN_USE & (Run.deployment_id == sqlalchemy.func.coalesce(
+    .outerjoin(Run, IN_USE & (Run.deployment_id == sqlalchemy.func.coalesce(
         Deployment.id, _param('id'))))
 ).options(orm.joinedload(Deployment.config))
 
@@ -122,7 +122,7 @@ def configs_for(cnxt: context.RequestContext, project_id: str,
         .where(Deployment.server_id == server_id,
                sqlalchemy.func.coalesce(Run.project_id, Deployment.tenant)
                == project_id)
-        .order_by(Deployment.created_at, Deployment.id))
+        .order_by(Deployment.created_at, Run.started_at, Deployment.id))
     return sorted(found, key=lambda pair: pair[0].name or '')
 
 
@@ -161,16 +161,21 @@ def delete_unused_configs(cnxt: context.RequestContext,
                                else {'project': cnxt.project_id})})
 
 
+SERVED_BY_LAST_POLL = (
+    (models.Server.id == Run.server_id)
+    & (models.Server.project_id == Run.project_id)
+    & models.Server.last_poll_served
+    & (Run.served_at >= models.Server.last_poll_at))
+
+
 @db_api.context_manager.reader
 def served_by_last_poll(cnxt: context.RequestContext, project_id: str,
                         server_ids: abc.Collection[str]) -> list[Run]:
     """List the runs that servers have fetched, and not polled since."""
     server = models.Server
-    return list(cnxt.session.scalars(sqlalchemy.select(Run).join(
-        server, (server.id == Run.server_id)
-        & (server.project_id == Run.project_id)
-    ).where(server.id.in_(server_ids), server.project_id == project_id,
-            server.last_poll_served, Run.served_at >= server.last_poll_at)))
+    return list(cnxt.session.scalars(
+        sqlalchemy.select(Run).join(server, SERVED_BY_LAST_POLL).where(
+            server.id.in_(server_ids), server.project_id == project_id)))
 
 
 @db_api.context_manager.reader
@@ -193,9 +198,28 @@ def attempt_before(cnxt: context.RequestContext, run: Run) -> Run | None:
 
 
 @db_api.context_manager.reader
+def may_have_run(cnxt: context.RequestContext, deployment_id: str) -> bool:
+    """Tell whether a server that polls may have fetched any of its runs."""
+    return bool(cnxt.session.scalar(sqlalchemy.select(Run.id).where(
+        Run.deployment_id == deployment_id, Run.config_id.is_not(None),
+        Run.served_at.is_not(None) | Run.state.in_(('SUCCEEDED', 'FAILED'))
+        # An older Heat started it, and kept no record of polls.
+        | Run.started_by.is_(None)).limit(1)))
+
+
+@db_api.context_manager.reader
+def components(cnxt: context.RequestContext,
+               config_ids: abc.Collection[str]) -> dict[str, object]:
+    """Map those of the configs that are components to their parts."""
+    return {row.id: row.config['config'] for row in cnxt.session.execute(
+        sqlalchemy.select(Config.id, Config.config).where(
+            Config.id.in_(config_ids), Config.group == 'component'))}
+
+
+@db_api.context_manager.reader
 def in_use_in(cnxt: context.RequestContext, stack_id: str) -> list[Run]:
     return list(cnxt.session.scalars(sqlalchemy.select(Run).where(
-        Run.stack_id == stack_id, _IN_USE)))
+        Run.stack_id == stack_id, IN_USE)))
 
 
 @db_api.context_manager.reader
@@ -209,13 +233,23 @@ def deferred_in(cnxt: context.RequestContext, stack_id: str,
 
 @db_api.context_manager.reader
 def overdue(cnxt: context.RequestContext, now: datetime.datetime,
-            limit: int,
-            started_since: datetime.datetime | None = None) -> list[Run]:
-    query = sqlalchemy.select(Run).where(Run.deadline <= now)
+            limit: int, started_since: datetime.datetime | None,
+            not_in_projects: abc.Collection[str]) -> list[Run]:
+    query = sqlalchemy.select(Run).where(
+        Run.deadline <= now, Run.project_id.not_in(not_in_projects))
     if started_since:
         query = query.where(Run.started_at >= started_since)
     return list(cnxt.session.scalars(
         query.order_by(Run.deadline).limit(limit)))
+
+
+@db_api.context_manager.writer
+def postpone(cnxt: context.RequestContext, run: Run,
+             until: datetime.datetime) -> None:
+    cnxt.session.execute(
+        sqlalchemy.update(Run).filter_by(id=run.id, version=run.version)
+        .values(deadline=until),
+        execution_options={'synchronize_session': False})
 
 
 @db_api.context_manager.reader
@@ -312,7 +346,7 @@ def prune(cnxt: context.RequestContext, ended_before: datetime.datetime,
     has_rollout = sqlalchemy.exists().where(
         models.Rollout.id == Run.rollout_id)
     old = list(cnxt.session.scalars(sqlalchemy.select(Run.id).where(
-        Run.ended_at < ended_before, ~_IN_USE, ~has_rollout).limit(limit)))
+        Run.ended_at < ended_before, ~IN_USE, ~has_rollout).limit(limit)))
     if old:
         cnxt.session.execute(sqlalchemy.delete(Run).where(Run.id.in_(old)))
     return len(old)

@@ -165,11 +165,13 @@ def note_polls(cnxt: context.RequestContext,
 
 
 def lock(cnxt: context.RequestContext, server: models.Server) -> None:
-    """Keep others from writing its metadata until this transaction ends."""
-    if server.resource_id is None:
-        update(cnxt, server, {'revision': _Server.revision})
-    else:
+    """Keep others from writing its metadata until this transaction ends.
+
+    Every writer locks in this order: resource, server, run, deployment.
+    """
+    if server.resource_id is not None:
         resource_metadata.lock(cnxt, server.resource_id)
+    update(cnxt, server, {'revision': _Server.revision})
 
 
 _OWN_METADATA = sqlalchemy.select(_Server.own_metadata).where(

@@ -17,7 +17,7 @@ from heat.engine.deployments import unreachable
 from heat.engine.guests import holds
 from heat.engine.guests import reachability
 
-Code, Reachability = states.Code, reachability.Reachability
+Code = states.Code
 
 # Any other run is owed because something has failed, and waits for a user.
 _PUT_OFF = Code.HELD, Code.UNREACHABLE, Code.WOULD_REPLACE
@@ -58,10 +58,13 @@ def _on_ready_servers(cnxt: context.RequestContext, project_id: str,
     server_ids = {owed.run.server_id for owed in found}
     server_ids -= holds.held_servers(cnxt, server_ids, project_id)
     # One query rules out all the servers that have long been down.
-    heard = {server_id for server_id, judged
-             in reachability.judge_all(cnxt, project_id, server_ids).items()
-             if judged not in (Reachability.SILENT, Reachability.NEVER_POLLED)}
-    return [owed for owed in found if owed.run.server_id in heard
+    server_ids -= reachability.absent(cnxt, project_id, server_ids)
+    # What comes after a script that has failed may depend on it.
+    failed = {(run.root_stack_id, run.server_id) for run in owed_runs.failed(
+        cnxt, {owed.run.root_stack_id for owed in found
+               if owed.run.server_id in server_ids})}
+    return [owed for owed in found if owed.run.server_id in server_ids
+            and (owed.run.root_stack_id, owed.run.server_id) not in failed
             and not (owed.run.code == Code.UNREACHABLE and unreachable.is_away(
                 cnxt, project_id, owed.run.server_id,
                 db_runs.Record(runs=[owed.run])))]

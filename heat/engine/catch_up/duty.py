@@ -7,7 +7,6 @@ import copy
 import time
 import typing
 
-from keystoneauth1 import exceptions as ks_exceptions
 from oslo_config import cfg
 from oslo_log import log as logging
 
@@ -48,9 +47,9 @@ class CatchUp:
         # For each stack that has runs due, the earliest time to start.
         self._start_at: dict[str, float] = {}
         self._starting: dict[str, futures.Future[None]] = {}
-        # The catch-up that each run has been due in. If one ends and leaves
-        # a run due, another would do no better.
-        self._tried: dict[str, str] = {}
+        # For each run, the ways for its stack to stand that would mean that
+        # the last catch-up got nowhere. Another would then do no better.
+        self._tried: dict[str, set[object]] = {}
 
     def __call__(self, cnxt: context.RequestContext) -> None:
         now, delay = time.monotonic(), cfg.CONF.catch_up_delay
@@ -71,16 +70,22 @@ class CatchUp:
                  if moment <= now and root not in self._starting]
         if not roots:
             return
-        for root, last in owed_runs.idle_stacks(cnxt, roots).items():
-            if any(self._tried.get(owed.run.id, '') != last
+        failed = owed_runs.failed(cnxt, roots)
+        for root, last in owed_runs.idle_stacks(cnxt, roots,
+                                                marks.FAILED).items():
+            failures = frozenset(run.id for run in failed
+                                 if run.root_stack_id == root)
+            standing = failures if last == marks.FAILED else last
+            if any(standing not in self._tried.get(owed.run.id, ())
                    for owed in stacks[root]):
-                self._begin(root, last, stacks[root])
+                self._begin(root, last, failures, stacks[root])
 
-    def _begin(self, root: str, last: str,
+    def _begin(self, root: str, last: str, failures: frozenset[str],
                found: list[owed_runs.OwedRun]) -> None:
         traversal = marks.new_traversal()
-        self._tried.update((owed.run.id, traversal) for owed in found)
         self._start_at[root] = time.monotonic() + _SECONDS_TO_RETRY
+        self._tried.update((owed.run.id, {traversal, failures})
+                           for owed in found)
         self._starting[root] = self._pool.submit(self._try, root, last,
                                                  traversal, found)
 
@@ -92,10 +97,17 @@ class CatchUp:
                 _say_once(root, _('Not catching up: %(why)s. Update the stack '
                                   'to catch up %(servers)s.')
                           % {'servers': _servers(found), 'why': why})
+                self._forget(found)
         except Exception as error:
             LOG.warning('The catch-up of stack %(id)s will be tried again: '
                         '%(error)s', {'id': root, 'error': error},
                         exc_info=not outages.caused(error))
+            self._forget(found)
+
+    def _forget(self, found: list[owed_runs.OwedRun]) -> None:
+        """No catch-up began, so one is worth trying again."""
+        for owed in found:
+            self._tried.get(owed.run.id, set()).clear()
 
     def _start(self, root: str, last: str, traversal: str,
                found: list[owed_runs.OwedRun]) -> str | None:
@@ -108,9 +120,10 @@ class CatchUp:
                                       use_stored_context=True)
             # Otherwise the update would find them lapsed, and fail the stack.
             stack.context._load_keystone_data()
-        except (exception.AuthorizationFailure, ks_exceptions.Forbidden):
+        except exception.AuthorizationFailure:
             return str(_('the stack\'s stored credentials are not accepted'))
-        if stack.current_traversal != last or stack.status != stack.COMPLETE:
+        if stack.current_traversal != last or not (
+                stack.status == stack.COMPLETE or last == marks.FAILED):
             return None  # a user has come first
         if why := scope.objection(stack):
             return why

@@ -11,7 +11,10 @@ import typing
 
 from oslo_utils import uuidutils
 
+from heat.common.i18n import _
+from heat.db.deployments import owed_runs
 from heat.engine.deployments import explain
+from heat.engine.deployments import left_behind
 from heat.engine import template
 from heat.objects import stack as stack_objects
 
@@ -20,6 +23,8 @@ if typing.TYPE_CHECKING:
     from heat.engine import stack as parser
 
 _MARK = 'catch-up'
+# What a catch-up that has failed leaves in place of its ID.
+FAILED = f'{_MARK}-failed'
 
 
 def new_traversal() -> str:
@@ -32,7 +37,13 @@ def _is_marked(traversal: str | None) -> bool:
 
 def is_catch_up(stack: 'parser.Stack') -> bool:
     # A complete stack keeps its last ID, and a scaling policy may then act.
-    return _is_marked(stack.current_traversal) and stack.status != 'COMPLETE'
+    return (_is_marked(stack.current_traversal) and stack.status != 'COMPLETE'
+            and stack.current_traversal != FAILED)
+
+
+def after_failure(stack: 'parser.Stack') -> str:
+    """Return the traversal ID that a stack is to have once it has failed."""
+    return FAILED if _is_marked(stack.current_traversal) else ''
 
 
 def claim_authorship(rsrc: 'resource.Resource') -> None:
@@ -68,3 +79,14 @@ def overtake(stack: 'parser.Stack') -> str | None:
     else:
         stack.prev_raw_template_id = row.raw_template_id
     return str(row.current_traversal)
+
+
+def earlier_failure(stack: 'parser.Stack') -> str | None:
+    """Say why a stack has still failed, when a later catch-up has ended."""
+    if stack.owner_id or not is_catch_up(stack):
+        return None
+    servers = {run.server_name or run.server_id
+               for run in owed_runs.failed(stack.context, [stack.id])}
+    return _('Other servers were caught up, but an earlier catch-up failed on '
+             '%s. Update the stack to try again.'
+             ) % left_behind.names(sorted(servers)) if servers else None

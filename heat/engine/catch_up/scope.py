@@ -49,7 +49,12 @@ def objection(stack: 'parser.Stack') -> str | None:
     """Say why a stack must be left alone, if it must."""
     if not stack.convergence:
         return str(_LEGACY)
+    failed = _failed_deployments(stack)
     for path, rsrc in _walk(stack):
+        # An earlier catch-up left these so, and this one will pass them over.
+        if stack.current_traversal == marks.FAILED and _has_failed(rsrc) and (
+                rsrc.has_nested() or (rsrc.stack.id, rsrc.name) in failed):
+            continue
         stored = rsrc.frozen_definition()
         props = stored.properties(
             rsrc.properties_schema,  # type: ignore[attr-defined]
@@ -61,6 +66,16 @@ def objection(stack: 'parser.Stack') -> str | None:
         if why:
             return f'{path} {why}'
     return None
+
+
+def _has_failed(rsrc: 'resource.Resource') -> bool:
+    return bool(rsrc.state == (rsrc.UPDATE, rsrc.FAILED))
+
+
+def _failed_deployments(stack: 'parser.Stack') -> set[tuple[str, str]]:
+    """List them in the whole tree of stacks, by stack ID and name."""
+    return {(run.stack_id, run.resource_name) for run
+            in owed_runs.failed(stack.context, [stack.root_stack_id()])}
 
 
 def _walk(stack: 'parser.Stack', prefix: str = ''
@@ -113,7 +128,10 @@ def passes_over(rsrc: 'resource.Resource', change: Change) -> bool:
         return False
     if not (_differs(*change) or _due_in(rsrc)):
         return True
-    why = _repair_or_replacement(rsrc, change) or _hook_or_restriction(rsrc)
+    # A nested stack that an earlier catch-up failed may have other servers.
+    goes_on = rsrc.has_nested() and _has_failed(rsrc)
+    why = (not goes_on and _repair_or_replacement(rsrc, change)
+           or _hook_or_restriction(rsrc))
     if why:
         _note_left(rsrc, why)
     return bool(why)
@@ -137,6 +155,14 @@ def staying_behind(rsrc: 'resource.Resource') -> set[str]:
     return ({str(owed.run.resource_name) for owed in found}
             - {str(owed.run.resource_name)
                for owed in due.ready(rsrc.context, found)})
+
+
+def failed_members(group: 'resource.Resource') -> set[str]:
+    """Name those that an earlier catch-up failed, and this one leaves be."""
+    if not marks.is_catch_up(group.stack):
+        return set()
+    return {name for stack_id, name in _failed_deployments(group.stack)
+            if stack_id == group.resource_id}
 
 
 def keeps(rsrc: 'resource.Resource') -> bool:

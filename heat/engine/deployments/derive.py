@@ -62,6 +62,11 @@ def standalone(source: Config, deployment_id: str,
         item['name']: {**item, 'value': values.get(
             item['name'], item.get('value', item.get('default')))}
         for item in declared if item['name'] not in reserved}
+    # The script hook would give the script the word "None".
+    if missing := [name for name in inputs if inputs[name]['value'] is None]:
+        raise exception.Invalid(
+            reason=_('"input_values" has no value for %s, and the config has '
+                     'no default.') % ', '.join(map(ascii, missing)))
     for name, value in {**values, **supplied}.items():
         inputs.setdefault(name, {'name': name, 'type': 'String',
                                  'value': value})

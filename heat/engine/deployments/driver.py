@@ -12,6 +12,7 @@ from heat.common import capability
 from heat.common import exception
 from heat.common.i18n import _
 from heat.common import inert
+from heat.common import storable
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import derive
@@ -41,6 +42,7 @@ Code = states.Code
 Do = plan.Do
 
 _DELETED = 'deleted'
+_UNHEALTHY = 'CHECK', 'FAILED'
 
 
 @dataclasses.dataclass
@@ -54,6 +56,14 @@ class Wait:
     is_new: bool = False
     # Tells which progress note has had its event.
     progress_event_at: datetime.datetime | None = None
+
+
+def _is_no_failure(record: db_runs.Record) -> bool:
+    """Tell whether a run only went astray while its server was away."""
+    run = record.latest
+    return bool(run and (run.code == Code.UNREACHABLE
+                         or run.state == State.LOST and record.deferred
+                         and run.is_last_attempt))
 
 
 class Driver:
@@ -141,8 +151,10 @@ class Driver:
                 rsrc, obstacles.has_failed(record)):
             self._skip(action, Code.WOULD_UNDO,
                        _('it would undo a later run on that server'))
+        elif self._was_never_created(action, wanted, record):
+            self._note_skipped(action, _('CREATE never ran on its server'))
         elif step.do is Do.AWAIT:
-            service.set_limits(self._cnxt, self._id, wants.limits(props))
+            self._take_up(record)
             return Wait(action, step.action, changed)
         elif self._ended_unseen(record, step.action, wanted):
             return Wait(action, step.action, changed)
@@ -156,11 +168,33 @@ class Driver:
                 return self.begin(action, changed, definition, before, source)
         return None
 
+    def _was_never_created(self, action: str, wanted: plan.Wanted,
+                           record: db_runs.Record) -> bool:
+        """Skip an action that has nothing on the server to act on."""
+        return (action not in (plan.CREATE, plan.UPDATE)
+                and plan.CREATE in wanted.triggers
+                and plan.lacks_create(lookup.history(record))
+                and service.skip_unless_created(self._cnxt, self._target,
+                                                action))
+
+    def _take_up(self, record: db_runs.Record) -> None:
+        """Get ready to wait for a run that is already out."""
+        run_limits = wants.limits(self._rsrc.properties)
+        server = record.deferred and db_servers.get(
+            self._cnxt, self._target.project_id, self._target.server_id)
+        # While Heat went on without it, a restart may have cost the server
+        # its script, or Zaqar may have dropped its list.
+        if server and server.is_pushed:
+            service.republish(self._cnxt, server.row)
+        elif server:
+            run_limits = {**run_limits, schema.FAIL_IF_LOST: True}
+        service.set_limits(self._cnxt, self._id, run_limits)
+
     def _ended_unseen(self, record: db_runs.Record, action: str,
                       wanted: plan.Wanted) -> bool:
         """Tell whether this action's run ended while it had no engine."""
         run = record.latest
-        return bool(run and run.ended_at and run.code != Code.UNREACHABLE
+        return bool(run and run.ended_at and not _is_no_failure(record)
                     and (run.action, run.content) == (action, wanted.content)
                     and self._rsrc.step.was_under_way_at(run.ended_at))
 
@@ -176,10 +210,11 @@ class Driver:
         quotas.check_configs(self._cnxt)
         if record.deployment is None:
             quotas.check_deployments(self._cnxt)
-        elif rsrc.fetches_signals:
-            self._configs.discard_signals(self._cnxt, record.deployment)
+        else:
+            rsrc.revoke_signal_credentials()
         body = rsrc.derive_config(action, source)
-        config = derive.Config(body.pop('name'), body.pop('group'), body)
+        config = derive.Config(storable.text(body.pop('name'))[:255],
+                               body.pop('group'), body)
         if rsrc.resource_id is None:
             rsrc.resource_id_set(rsrc.uuid)
         service.start(self._cnxt, self._target, service.Request(
@@ -285,13 +320,20 @@ class Driver:
             return self._is_held_by_api() and self._go_on_without(wait)
         if wait.run_action == plan.RESUME != wait.action:
             return self._plan_again(wait)
+        self._end_deferral(wait, record)
         return True
+
+    def _end_deferral(self, wait: Wait, record: db_runs.Record) -> None:
+        """The run that was waited for has taken a deferred one's place."""
+        if record.deferred and wait.run_action in plan.LASTING:
+            service.drop_deferred(self._cnxt, self._id)
 
     def _after_failure(self, wait: Wait, record: db_runs.Record) -> bool:
         run = record.latest
         assert run
-        if run.code == Code.UNREACHABLE:
+        if _is_no_failure(record):
             return self._plan_again(wait)
+        self._end_deferral(wait, record)
         failure = _('Deployment to server failed: %s') % explain.failure(
             record)
         turn = turns.of_members(self._cnxt, self._rsrc.stack)
@@ -362,11 +404,25 @@ class Driver:
         self._rsrc.step.note(_DELETED, True)
         service.delete(self._cnxt, self._id, with_resource=True)
 
+    def adopt(self) -> None:
+        """Take over the runs of the resource that was abandoned."""
+        rsrc = self._rsrc
+        if not service.adopt(self._cnxt, self._target) and (
+                plan.CREATE in wants.triggers(
+                    wants.source(rsrc, rsrc.properties) or {},
+                    rsrc.properties)):
+            service.defer(self._cnxt, self._target, plan.CREATE, Code.HELD)
+
     def before_status_change(self, action: str, status: str) -> None:
         """Put on record a CREATE that only the present status shows is due."""
         rsrc, old = self._rsrc, (self._rsrc.action, self._rsrc.status)
         rsrc.is_new = rsrc.action == rsrc.INIT and rsrc.stack.convergence
-        if old == ('CHECK', 'FAILED') and action == plan.UPDATE:
+        if old == _UNHEALTHY and (action, status) == ('CHECK', 'COMPLETE'):
+            return service.drop_deferred(self._cnxt, self._id, Code.UNHEALTHY)
+        if (old == _UNHEALTHY and action == plan.UPDATE
+                # A run that is already owed must outlast a change of mind.
+                or (action, status) == _UNHEALTHY and rsrc.action != rsrc.INIT
+                and not self._record().deferred):
             code = Code.UNHEALTHY
         elif (old in (('CREATE', 'IN_PROGRESS'), ('CREATE', 'FAILED'))
               and action != plan.DELETE

@@ -142,6 +142,18 @@ def mark_unhealthy(group: Group) -> None:
         _defer(member, plan.CREATE, states.Code.UNHEALTHY)
 
 
+def follow_health(group: Group, status: str) -> None:
+    """Show at once what a user's verdict on a group means for its members."""
+    if status == group.IN_PROGRESS:
+        return  # it is a stack check
+    for member in _members(group):
+        if status == group.COMPLETE:
+            service.drop_deferred(group.context, lookup.deployment_id(member),
+                                  states.Code.UNHEALTHY)
+        elif not lookup.record(member).deferred:
+            _defer(member, plan.CREATE, states.Code.UNHEALTHY)
+
+
 def behind(group: Group, attribute: str) -> dict[str, str | None]:
     """Map each member to the action that its server has missed, or to why."""
     unmade = {schema.DEFERRED: plan.CREATE,

@@ -13,6 +13,8 @@ from heat.engine.deployments import states
 _STATUS_CODE = 'deploy_status_code'
 _STANDARD_OUTPUTS = ('deploy_stdout', 'deploy_stderr', _STATUS_CODE)
 _LONGEST_NOTE = 255
+_SUCCESSES = ('SUCCESS', 'SUCCEEDED', 'COMPLETE', 'OK')
+_FAILURES = ('FAILURE', 'FAILED')
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,10 +41,14 @@ def _is_zero(code: object) -> bool:
     return code is None or (code == 0 and code is not False)
 
 
-def _says_failure(key: str, value: object) -> bool:
+def _says_failure(key: str, value: object, has_exit_code: bool) -> bool:
     """Recognise a failure in the form of a handle's signal, or of a note."""
-    return (key.casefold() in ('status', 'deploy_status')
-            and str(value).strip().upper() in ('FAILURE', 'FAILED'))
+    if key.casefold() not in ('status', 'deploy_status') or value is None:
+        return False
+    word = str(value).strip().upper()
+    # With no exit code, the word is all that could show a success.
+    return (word in _FAILURES if has_exit_code
+            else word not in ('', *_SUCCESSES))
 
 
 def note_in(details: abc.Mapping[str, Any],
@@ -70,13 +76,16 @@ def judge(details: abc.Mapping[str, Any],
 
     faults = {}
     summary = 'failed'
+    has_exit_code = any(key.casefold() == _STATUS_CODE and value is not None
+                        and str(value).strip()
+                        for key, value in details.items())
     for key, value in details.items():
         if key.casefold() == _STATUS_CODE and not _is_zero(value):
             outputs[_STATUS_CODE] = value
             faults[_STATUS_CODE] = (
                 f'Deployment exited with non-zero status code: {value}')
             summary = f'failed ({value})'
-        elif key not in is_error and _says_failure(key, value):
+        elif key not in is_error and _says_failure(key, value, has_exit_code):
             faults[key.casefold()] = value
     for name, value in outputs.items():
         if is_error.get(name) and name in details:

@@ -73,9 +73,7 @@ def next_step(action: str, history: History, wanted: Wanted) -> Step:
         return Step(Do.DEFER if run_action in (CREATE, UPDATE) else Do.SKIP,
                     run_action)
     latest = history.latest
-    # A server that was held may have lost its run by restarting.
-    was_put_off = history.deferred and run_action in LASTING
-    if (latest and latest.state in states.OPEN and not was_put_off
+    if (latest and latest.state in states.OPEN
             and (latest.action, latest.content) == (run_action,
                                                     wanted.content)):
         return Step(Do.AWAIT, run_action)
@@ -88,9 +86,11 @@ def behind(history: History, triggers: abc.Container[str]) -> str | None:
     if (latest := history.latest) and (latest.state not in states.OPEN
                                        and _owes_resume(history, triggers)):
         return RESUME
-    if deferred and (deferred.content is None
-                     or deferred.code == states.Code.WOULD_REPLACE):
-        return CREATE if _lacks_create(history) else deferred.action
+    if deferred and deferred.code == states.Code.WOULD_REPLACE:
+        return CREATE
+    if deferred and deferred.content is None:
+        action = CREATE if lacks_create(history) else deferred.action
+        return action if action in triggers else None
     if deferred:
         return _owed(history, Wanted(triggers, deferred.content))
     if attempt and attempt.state not in states.OPEN and not _succeeded(
@@ -98,6 +98,14 @@ def behind(history: History, triggers: abc.Container[str]) -> str | None:
         return (DELETE if attempt.action == DELETE
                 else _owed(history, Wanted(triggers, attempt.content)))
     return None
+
+
+def cause(history: History) -> str | None:
+    """Say why a run is owed: how the last one ended, unless it was put off."""
+    if history.deferred:
+        return history.deferred.code
+    return next((run.state for run in (history.last_attempt, history.latest)
+                 if run and not _succeeded(run)), None)
 
 
 def _run_for(action: str, history: History, wanted: Wanted) -> str | None:
@@ -111,7 +119,7 @@ def _run_for(action: str, history: History, wanted: Wanted) -> str | None:
 
 
 def _owed(history: History, wanted: Wanted) -> str | None:
-    if _lacks_create(history) and CREATE in wanted.triggers:
+    if lacks_create(history) and CREATE in wanted.triggers:
         return CREATE
     if _is_outdated(history, wanted) and UPDATE in wanted.triggers:
         return UPDATE
@@ -124,7 +132,7 @@ def _owes_resume(history: History, triggers: abc.Container[str]) -> bool:
                 and RESUME in triggers)
 
 
-def _lacks_create(history: History) -> bool:
+def lacks_create(history: History) -> bool:
     attempt, deferred = history.last_attempt, history.deferred
     if attempt and (attempt.action == DELETE
                     or attempt.action == CREATE and not _succeeded(attempt)):

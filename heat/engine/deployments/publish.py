@@ -14,11 +14,13 @@ from zaqarclient.queues.v2 import queues
 
 from heat.common import context
 from heat.common import exception
+from heat.common.i18n import _
 from heat.db import api as db_api
 from heat.db.deployments import lists as db_lists
 from heat.db.deployments import models
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
+from heat.db import refusals
 from heat.engine import api
 from heat.engine.deployments import derive
 from heat.engine.deployments import states
@@ -31,6 +33,8 @@ cfg.CONF.import_opt('max_deployment_bytes_per_server', 'heat.common.config')
 LOG = logging.getLogger(__name__)
 
 PUSH_RETRY = datetime.timedelta(seconds=10)
+# The longest text that libxml2 parses in one element.
+_MOST_XML = 10_000_000
 
 
 def is_withdrawn(run: models.Run | db_lists.Row) -> bool:
@@ -51,16 +55,39 @@ def write(cnxt: context.RequestContext, server: db_servers.Server,
     """Store the list, in a transaction that has locked the server's row."""
     row = server.row
     listed = [entry(config) for config in configs if not is_withdrawn(config)]
-    limit = cfg.CONF.max_deployment_bytes_per_server
-    if not may_grow and (size := len(json.dumps(listed))) > limit:
-        if size > len(json.dumps(metadata.get('deployments'))):
-            raise exception.ServerListTooLarge(server=row.id, limit=limit)
+    _check_room(cnxt, row, metadata, listed, may_grow)
     metadata['deployments'] = listed
     db_servers.write_metadata(cnxt, row, metadata)
     db_servers.update(cnxt, row, {
         'revision': models.Server.revision + 1, 'has_news': True,
         'push_at': (timeutils.utcnow() + PUSH_RETRY if server.is_pushed
                     else None)})
+
+
+def _check_room(cnxt: context.RequestContext, server: models.Server,
+                metadata: dict[str, Any], listed: list[dict[str, Any]],
+                may_grow: bool) -> None:
+    """Refuse a longer list that could not be stored, or read by the agent.
+
+    Some room is kept for the runs that `may_grow` it, which are DELETE's.
+    """
+    size, limit = (len(json.dumps(listed)),
+                   cfg.CONF.max_deployment_bytes_per_server)
+    if (size <= min(limit, refusals.SURELY_FITS)
+            or size <= len(json.dumps(metadata.get('deployments')))):
+        return
+    if size > limit and not may_grow:
+        raise exception.ServerListTooLarge(server=server.id, limit=limit)
+    whole, share = (json.dumps({**metadata, 'deployments': listed}),
+                    1 if may_grow else 0.99)
+    agent = metadata.get('os-collect-config') or {}
+    if 'cfn' in agent.get('collectors', ()) and len(whole) > _MOST_XML * share:
+        raise exception.RequestLimitExceeded(message=_(
+            'The metadata of server %s would be over the 10 MB that its agent '
+            'reads on POLL_SERVER_CFN. Move it to POLL_URL, or delete some '
+            'deployments that have finished.') % server.id)
+    with db_api.context_manager.writer.using(cnxt) as session:
+        refusals.require_room(session.connection(), [whole], share)
 
 
 def push(cnxt: context.RequestContext, server: models.Server) -> None:

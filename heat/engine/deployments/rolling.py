@@ -4,10 +4,9 @@
 
 from collections import abc
 import dataclasses
-import datetime
+import itertools
 import typing
 
-from oslo_utils import timeutils
 
 from heat.common import exception
 from heat.common.i18n import _
@@ -81,14 +80,16 @@ class Rollout:
         self._policy = Policy.read(group.properties, group.update_policy)
         self._wanted = group.wanted_members()
         # An engine that resumes the operation must go by the first one's plan.
-        self._began_at = datetime.datetime.fromisoformat(
-            group.step.keep('began_at', timeutils.utcnow().isoformat()))
+        self._earlier_failures = set(group.step.keep(
+            'earlier_failures', [run.id for run in self._runs()
+                                 if run.code == Code.FAILURE_TOLERATED]))
+        self._canaries = set(self._policy.first)
 
     def run(self) -> waiter.Task:
         group, members = self._group, self._group.present_members()
-        batches = group.step.keep('batches', self._plan(members))
-        to_come = {name for batch in batches for name in batch}
-        for number, batch in enumerate(map(set, batches)):
+        batches = list(group.step.keep('batches', self._plan(members)))
+        for number in itertools.count():
+            batch = set(batches.pop(0))
             if not group.is_replaying():
                 if number:
                     yield from self._pause()
@@ -97,8 +98,12 @@ class Rollout:
                        for name in self._wanted
                        if name in batch or name in members}
             yield from group.apply_members(members)
-            to_come -= batch
-            self._judge(to_come)
+            self._judge({name for each in batches for name in each})
+            if canaries := batch & self._canaries:
+                batches = self._with_stand_ins(batches, group.step.keep(
+                    f'absent_{number}', self._count_deferred(canaries)))
+            if not batches:
+                break
         group.data_delete(turns.KEY)
 
     # Order
@@ -121,9 +126,20 @@ class Rollout:
                    + [name for name in reversed(due) if name in members])
         batches = rollout_policy.Pace(
             self._policy.first, batch_sizes=self._sizes()).batches(due) or [[]]
-        if under_way:
+        # A canary that is held needs a stand-in before any other may start.
+        if under_way or (self._canaries.intersection(held)
+                         and self._canaries.isdisjoint(batches[0])):
             return [held + under_way, *filter(None, batches)]
         return [held + batches[0], *batches[1:]]
+
+    def _with_stand_ins(self, batches: list[list[str]],
+                        count: int) -> list[list[str]]:
+        """Have the next members go alone, for canaries that did not run."""
+        stand_ins = [name for batch in batches for name in batch][:count]
+        self._canaries.update(stand_ins)
+        return list(filter(None, [stand_ins, *(
+            [name for name in batch if name not in stand_ins]
+            for batch in batches)]))
 
     def _is_held(self, name: str) -> bool:
         return holds.PROPERTY in self._wanted[name].render_hot()['properties']
@@ -153,7 +169,7 @@ class Rollout:
         self._group.data_set(turns.KEY, turns.Turn(
             waiting=sorted(self._unsettled()[0] - batch),
             tolerates_failure=bool(self._policy.max_failures.number
-                                   and batch.isdisjoint(self._policy.first))
+                                   and batch.isdisjoint(self._canaries))
         ).dumps())
 
     # What the members have done
@@ -162,6 +178,10 @@ class Rollout:
         nested_id = self._group.resource_id
         return db_runs.in_use_in(self._group.context,
                                  nested_id) if nested_id else []
+
+    def _count_deferred(self, names: abc.Container[str]) -> int:
+        return sum(run.state == states.State.DEFERRED
+                   and run.resource_name in names for run in self._runs())
 
     def _unsettled(self) -> tuple[set[str], set[str]]:
         """Name the members that any update would set going, and those busy."""
@@ -180,7 +200,7 @@ class Rollout:
         runs = self._runs()
         failed = {str(run.resource_name): run for run in runs
                   if run.code == Code.FAILURE_TOLERATED
-                  and run.created_at >= self._began_at}
+                  and run.id not in self._earlier_failures}
         unreachable = [
             str(run.resource_name) for run in runs
             if run.state == states.State.DEFERRED
@@ -206,3 +226,20 @@ class Rollout:
         return rollout_policy.verdict(
             budget, len(self._wanted), len(members)
         ) is not rollout_policy.Verdict.GO_ON
+
+
+def require_some_server(group: Group) -> None:
+    """With no max_unreachable, fail a group that has reached nobody."""
+    props = group.properties
+    servers = set(map(str, (props['servers'] or {}).values()))
+    if (props[schema.ON_UNREACHABLE] != schema.DEFER or len(servers) < 2
+            or props[schema.MAX_UNREACHABLE]):
+        return
+    runs = db_runs.deferred_in(group.context, group.resource_id,
+                               [Code.UNREACHABLE])
+    if runs and servers <= {run.server_id for run in runs} | (
+            holds.held_servers(group.context, servers)):
+        raise exception.Error(_(
+            'No server of this group could be reached: %s. To allow that, set '
+            'max_unreachable to "100%%".') % left_behind.names(
+                sorted(str(run.resource_name) for run in runs)))

@@ -84,7 +84,8 @@ BUDGETS = {
     MAX_UNREACHABLE: properties.Schema(
         properties.Schema.STRING,
         _('How many members on_unreachable may defer without failing the '
-          'group: a number or a percentage. There is no limit by default.'),
+          'group: a number or a percentage. By default, a group of two or '
+          'more fails only if none of its servers can be reached.'),
         update_allowed=True, support_status=holds.SUPPORT),
 }
 

@@ -4,7 +4,6 @@
 
 from typing import Any
 
-from heat.db.deployments import runs as db_runs
 from heat.engine.deployments import lookup
 from heat.engine.deployments import obstacles
 from heat.engine.deployments import plan
@@ -75,16 +74,7 @@ def attribute(rsrc: lookup.Deployment, name: str) -> object:
         return None
     if name == schema.SERVER_ID:
         return stored['server']
-    record = lookup.record(rsrc)
-    owed = plan.behind(lookup.history(record), wants.triggers(
+    history = lookup.history(lookup.record(rsrc))
+    owed = plan.behind(history, wants.triggers(
         wants.source(rsrc, stored) or {}, stored))
-    return owed if name == schema.DEFERRED else owed and _cause(record)
-
-
-def _cause(record: db_runs.Record) -> str | None:
-    """Say why a run is owed: how the last one ended, unless it was put off."""
-    if record.deferred:
-        return record.deferred.code
-    unfinished = (run.state for run in (record.last_attempt, record.latest)
-                  if run and run.state != states.State.SUCCEEDED)
-    return next(unfinished, None)
+    return owed if name == schema.DEFERRED else owed and plan.cause(history)

@@ -46,6 +46,7 @@ class Code(enum.StrEnum):
     NEWER_RUN = 'NEWER_RUN'
     NOT_NEEDED = 'NOT_NEEDED'
     WOULD_UNDO = 'WOULD_UNDO'
+    NEVER_CREATED = 'NEVER_CREATED'
     DEPLOYMENT_DELETED = 'DEPLOYMENT_DELETED'
     SERVER_DELETED = 'SERVER_DELETED'
     SILENT = 'SILENT'
@@ -54,6 +55,7 @@ class Code(enum.StrEnum):
     ROLLOUT_CANCELLED = 'ROLLOUT_CANCELLED'
     CANARY_FAILED = 'CANARY_FAILED'
     TOO_MANY_ERRORS = 'TOO_MANY_ERRORS'
+    SCRIPTS_STILL_RUNNING = 'SCRIPTS_STILL_RUNNING'
 
 
 # Published, and waiting for a signal.
@@ -74,8 +76,8 @@ TRANSITIONS: dict[str | None, frozenset[State]] = {
     State.PUBLISHED: RESULTS | UNANSWERED | {State.SERVED, State.SUPERSEDED},
     State.SERVED: RESULTS | UNANSWERED | {State.SUPERSEDED},
 }
-# A server that is held may still report a run that Heat gave up on. Taking
-# that result spares it the same run again when it is released.
+# A server may still report a run that Heat gave up on. Taking that result
+# spares it the same run again.
 LATE_TRANSITIONS: dict[str | None, frozenset[State]] = dict.fromkeys(
     UNANSWERED, RESULTS)
 

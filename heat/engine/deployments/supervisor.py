@@ -6,8 +6,8 @@ A paused engine can outlive its lease, so each duty is safe to do twice.
 """
 
 from collections import abc
-from concurrent import futures
 import datetime
+import functools
 import threading
 import time
 
@@ -16,11 +16,13 @@ from oslo_log import log as logging
 from oslo_utils import timeutils
 
 from heat.common import context
+from heat.common import outages
 from heat.db.deployments import leases
 from heat.db.deployments import models
 from heat.db.deployments import news
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
+from heat.engine.deployments import lanes
 from heat.engine.deployments import publish
 from heat.engine.deployments import service
 from heat.engine.recovery import downtime
@@ -31,19 +33,20 @@ cfg.CONF.import_opt('run_history_days', 'heat.common.config')
 
 LOG = logging.getLogger(__name__)
 
-Duty = abc.Callable[[context.RequestContext], None]
 
 LEASE = leases.SUPERVISOR
 _LEASE_SECONDS, _RENEWAL_SECONDS = 12, 3
 _PRUNING_SECONDS = 3600
-# So that a backlog in one duty holds up neither the others nor the lease.
 _BATCH = 100
+_TRY_AGAIN = datetime.timedelta(seconds=10)
 
 
 class Supervisor:
-    def __init__(self, engine_id: str, duties: abc.Iterable[Duty]) -> None:
+    def __init__(self, engine_id: str,
+                 duties: abc.Iterable[lanes.Job]) -> None:
         self._engine_id = engine_id
         self._duties = list(duties)
+        self._lanes = lanes.Lanes(len(self._duties))
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=LEASE,
                                         daemon=True)
@@ -64,13 +67,12 @@ class Supervisor:
             leases.release(context.get_admin_context(), LEASE, self._engine_id)
 
     def do_duties(self) -> None:
-        for duty in self._duties:
-            cnxt = context.get_admin_context()
-            try:
-                if self._holds_lease(cnxt):
-                    duty(cnxt)
-            except Exception:
-                LOG.exception('The supervisor will try again')
+        try:
+            if self._holds_lease(context.get_admin_context()):
+                for duty in self._duties:
+                    self._lanes.start(repr(duty), duty)
+        except Exception:
+            LOG.exception('The supervisor will try again')
 
     def _holds_lease(self, cnxt: context.RequestContext) -> bool:
         if (now := time.monotonic()) >= self._renew_at:
@@ -80,46 +82,58 @@ class Supervisor:
         return self._has_lease
 
 
-def run_duties() -> list[Duty]:
-    return [apply_deadlines, news.close_batch, PushRetrier(), Pruner()]
+def run_duties() -> list[lanes.Job]:
+    return [Deadlines(), news.close_batch, PushRetrier(), Pruner()]
 
 
-def apply_deadlines(cnxt: context.RequestContext) -> None:
-    for run in db_runs.overdue(cnxt, timeutils.utcnow(), _BATCH,
-                               downtime.excused_before(cnxt)):
-        service.time_out(cnxt, run.deployment_id)
+class Deadlines:
+    """Ends the runs that are past a limit, each project's apart."""
+
+    def __init__(self) -> None:
+        self._projects = lanes.Lanes()
+
+    def __call__(self, cnxt: context.RequestContext) -> None:
+        overdue: dict[str, list[models.Run]] = {}
+        for run in db_runs.overdue(cnxt, timeutils.utcnow(), _BATCH,
+                                   downtime.excused_before(cnxt),
+                                   self._projects.busy()):
+            overdue.setdefault(run.project_id, []).append(run)
+        for project_id, runs in overdue.items():
+            self._projects.start(project_id,
+                                 functools.partial(_time_out, runs))
+
+
+def _time_out(runs: list[models.Run], cnxt: context.RequestContext) -> None:
+    for run in runs:
+        with outages.passed_over('the time limit of run %s', run.id):
+            service.time_out(cnxt, run.deployment_id)
+            continue
+        # Left first in line, such runs would fill every batch.
+        db_runs.postpone(cnxt, run, timeutils.utcnow() + _TRY_AGAIN)
 
 
 class PushRetrier:
-    """Pushes in threads of its own, since Swift or Zaqar may hang."""
+    """Pushes to each server apart, since Swift or Zaqar may hang."""
 
     def __init__(self) -> None:
-        self._pool = futures.ThreadPoolExecutor(4)
-        self._under_way: dict[str, futures.Future[None]] = {}
+        self._servers = lanes.Lanes()
 
     def __call__(self, cnxt: context.RequestContext) -> None:
-        self._under_way = {server_id: push for server_id, push
-                           in self._under_way.items() if not push.done()}
         now = timeutils.utcnow()
         for server in db_servers.to_push(cnxt, now, _BATCH):
             db_servers.update(cnxt, server,
                               {'push_at': now + publish.PUSH_RETRY})
-            if server.id not in self._under_way:
-                self._under_way[server.id] = self._pool.submit(_push, server)
+            self._servers.start(server.id, functools.partial(_push, server))
 
 
-def _push(server: models.Server) -> None:
-    cnxt = context.get_admin_context()
-    try:
-        found = db_servers.get(cnxt, server.project_id, server.id)
-        if found and db_servers.ZAQAR_QUEUE in found.data_keys:
-            # Zaqar is found in a catalog, which takes a user's credentials.
-            row = resource_objects.Resource.get_obj(cnxt, server.resource_id)
-            cnxt = parser.Stack.load(cnxt, row.stack_id, load_template=False,
-                                     use_stored_context=True).context
-        publish.push(cnxt, server)
-    except Exception:
-        LOG.exception('Could not push to server %s', server.id)
+def _push(server: models.Server, cnxt: context.RequestContext) -> None:
+    found = db_servers.get(cnxt, server.project_id, server.id)
+    if found and db_servers.ZAQAR_QUEUE in found.data_keys:
+        # Zaqar is found in a catalog, which takes a user's credentials.
+        row = resource_objects.Resource.get_obj(cnxt, server.resource_id)
+        cnxt = parser.Stack.load(cnxt, row.stack_id, load_template=False,
+                                 use_stored_context=True).context
+    publish.push(cnxt, server)
 
 
 class Pruner:
@@ -139,6 +153,8 @@ class Pruner:
 def remove_orphans(cnxt: context.RequestContext) -> None:
     """Let go of what was deleted without us, as by a purge or older Heat."""
     for deployment_id in db_runs.orphans(cnxt):
-        service.delete(cnxt, deployment_id, with_resource=True)
+        with outages.passed_over('deployment %s', deployment_id):
+            service.delete(cnxt, deployment_id, with_resource=True)
     for server in db_servers.orphans(cnxt):
-        service.delete_server(cnxt, server)
+        with outages.passed_over('server %r', server.id):
+            service.delete_server(cnxt, server)

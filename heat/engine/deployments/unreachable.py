@@ -18,8 +18,11 @@ def is_away(cnxt: context.RequestContext, project_id: str, server_id: str,
             record: db_runs.Record) -> bool:
     """Tell whether there is no point in publishing a run to a server."""
     found = reachability.judge_all(cnxt, project_id, [server_id])[server_id]
-    if found in (Reachability.SILENT, Reachability.BUSY):
-        return found is Reachability.SILENT
+    if found.reachability is Reachability.UNKNOWN:
+        return False  # it is not away, but has no route at all
+    # One that has never polled may be booting.
+    if found.is_absent and found.reachability is not Reachability.NEVER_POLLED:
+        return True
     # One that has just missed a run is away until it polls again.
     missed = [run.started_at for run in record.runs
               if run.code == states.Code.UNREACHABLE]

@@ -32,9 +32,8 @@ _CANCELLED, _TIMED_OUT = 'Deployment cancelled.', 'Deployment timed out'
 
 
 def asks_to_cancel(status: str | None, reason: object) -> bool:
-    """Recognise how older clients cancel a run, but keep its result."""
-    return status == 'FAILED' and str(reason).startswith(
-        (_CANCELLED, _TIMED_OUT))
+    """Recognise the request that cancels a run, unless it has a result."""
+    return status == 'FAILED' and str(reason).startswith(_CANCELLED)
 
 
 def usual_status(status: str | None) -> str:

@@ -12,6 +12,7 @@ from heat.engine.deployments import run_urls
 from heat.engine.guests import generations
 from heat.engine.guests import polls
 from heat.engine.guests import signals
+from heat.engine.recovery import downtime
 from heat.engine.resources.openstack.heat import software_deployment
 from heat.engine.resources import wait_condition
 from heat.engine.wait_conditions import handle_signals
@@ -38,10 +39,8 @@ class PollUrls:
     target = namespaces.target(polls.KIND)
 
     @context.request_context
-    def poll(self, cnxt: Context, entity_id: str,
-             proof: capability.Proof) -> str:
-        """For an older API, which keeps no answers."""
-        return polls.fetch(cnxt, entity_id, proof['token'])['metadata']
+    def note_api(self, cnxt: Context, name: str) -> None:
+        downtime.note_api(cnxt, name)
 
     @context.request_context
     def fetch(self, cnxt: Context, url: rpc.PollUrl) -> rpc.PollAnswer:

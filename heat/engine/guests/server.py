@@ -2,12 +2,15 @@
 
 """What a server's resource does so that deployments can reach it."""
 
+import contextlib
+
 from heat.common import storable
 from heat.db.deployments import news
 from heat.db.deployments import resources as db_resources
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
 from heat.db import resource_metadata
+from heat.engine import adoption
 from heat.engine.deployments import service
 from heat.engine.deployments import states
 from heat.engine.guests import holds
@@ -18,7 +21,7 @@ from heat.engine.waiting import waiter
 from heat.engine.waiting import wake_ups
 
 
-class Server(resource.Resource):
+class Server(adoption.KeepsUuid):
     # Its agent's polls are tied to its row, so a legacy delete that takes it
     # back from the backup stack has to move the row and not only the ID.
     moves_from_backup = True
@@ -62,6 +65,13 @@ class Server(resource.Resource):
         return super().preview_update(after, before, after_props, *args,
                                       **kwargs)
 
+    def is_released_by(self, updated: resource.Resource) -> bool:
+        # The new value may depend on another resource.
+        with contextlib.suppress(ValueError), self.frozen_properties() as old:
+            return bool(old.get(holds.PROPERTY)
+                        and not updated.properties.get(holds.PROPERTY))
+        return False
+
     def update(self, *args: object, **kwargs: object) -> waiter.Task:
         name = self.frozen_definition().render_hot().get(
             'properties', {}).get('name')
@@ -87,5 +97,7 @@ class Server(resource.Resource):
         yield from super().delete()
         if self.id is not None:
             self._forget_answers()  # another resource may have its row by now
+        if self.abandon_in_progress:
+            return  # its tags, its hold and its runs wait for an adopter
         for server in db_servers.of_resource(self.context, self.id):
             service.delete_server(self.context, server)

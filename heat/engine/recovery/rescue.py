@@ -7,7 +7,6 @@ import dataclasses
 import functools
 import typing
 
-from keystoneauth1 import exceptions as ks_exceptions
 from oslo_config import cfg
 from oslo_log import log as logging
 
@@ -180,8 +179,7 @@ class Rescue:
         try:
             stored: context.StoredContext = self._seen.stored_context()
             stored._load_keystone_data()  # signs in
-        except (exception.AuthorizationFailure, exception.Error,
-                ks_exceptions.Forbidden):  # such as a disabled owner's
+        except (exception.AuthorizationFailure, exception.Error):
             return None
         stored.user_id = stored.user_id or stored.trustor_user_id
         return stored

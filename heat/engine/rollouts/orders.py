@@ -38,7 +38,7 @@ State = states.State
 _DEFAULTS: Json = {
     **dict.fromkeys(service.LIMITS), 'config_id': None, 'comment': None,
     'action': 'CREATE', 'signal_transport': 'URL_SIGNAL', 'timeout': 3600,
-    'canary': 0, 'max_parallel': 50, 'max_errors': None, 'skip_silent': False,
+    'canary': 0, 'max_parallel': 50, 'max_errors': 0, 'skip_silent': False,
     'keep': False}
 _COUNTED = [state for state in State if state is not State.DEFERRED]
 # How long a request to cancel works at it, before leaving the supervisor to.
@@ -66,9 +66,6 @@ def start(cnxt: Context, request: Json) -> models.Rollout:
             'input_values': request.get('input_values', {}),
             'signal_base': standalone.base_url(
                 cnxt, rollout.settings['signal_transport'])}
-    # Values that no server could be given are refused now.
-    runner.prepare(service.Target(rollout.project_id, '', ''),
-                   rollout.settings, work)
     _store(cnxt, rollout, work, request['servers'],
            request.get('allow_unknown', False))
     return rollout
@@ -85,10 +82,10 @@ def retry(cnxt: Context, rollout_id: str, request: Json) -> models.Rollout:
     if earlier := _started_earlier(cnxt, rollout):
         return earlier
     work = db_rollouts.work(cnxt, old.id)
-    if not (old.ended_at and work):
-        raise _cannot_retry(get(cnxt, old.id))
     servers = [run.server_id for run in db_rollouts.in_order(
         cnxt, old.id, states.FINAL - {State.SUCCEEDED})]
+    if not (old.ended_at and work and servers):
+        raise _cannot_retry(get(cnxt, old.id))
     with db_api.context_manager.writer.using(cnxt):
         _store(cnxt, rollout, work, servers, allow_unknown=True)
         if db_rollouts.update(cnxt, old.id,
@@ -136,6 +133,9 @@ def _started_earlier(cnxt: Context,
 
 def _store(cnxt: Context, rollout: models.Rollout, work: Json,
            server_ids: list[str], allow_unknown: bool) -> None:
+    # Values that no server could be given are refused now.
+    runner.prepare(service.Target(rollout.project_id, '', ''),
+                   rollout.settings, work)
     limit = cfg.CONF.max_software_rollouts_per_tenant
     if not cnxt.is_admin and 0 <= limit <= db_rollouts.count_unfinished(cnxt):
         raise exception.RequestLimitExceeded(message=_(
@@ -170,9 +170,10 @@ def describe(cnxt: Context, rollout: models.Rollout) -> Json:
                                  or db_rollouts.counts(cnxt, rollout.id))
     reason = standings.REASONS.get(rollout.code)
     if rollout.status == standings.FAILED and not reason:
+        failed = standings.Standing(rollout.settings, counts).failed
         reason = _('%(failed)d of %(total)d runs failed.') % {
-            'failed': standings.Standing(rollout.settings, counts).failed,
-            'total': rollout.total}
+            'failed': failed, 'total': rollout.total
+        } if failed else _('Every server was skipped.')
     return {
         **{name: getattr(rollout, name) for name in (
             'id', 'status', 'code', 'total', 'retry_of', 'retried_as',

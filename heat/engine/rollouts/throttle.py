@@ -7,6 +7,7 @@ they can be, runs would bring more requests than the engines could answer.
 """
 
 import math
+import threading
 import time
 
 from oslo_config import cfg
@@ -21,11 +22,13 @@ class Throttle:
     def __init__(self) -> None:
         # The starts so far have used up the allowance until this time.
         self._used_until = -math.inf
+        self._lock = threading.Lock()
 
     def room(self) -> int:
         unused = min(time.monotonic() - self._used_until, _BURST_SECONDS)
         return max(int(unused * cfg.CONF.rollout_runs_per_second), 0)
 
     def spend(self, runs: int) -> None:
-        since = max(self._used_until, time.monotonic() - _BURST_SECONDS)
-        self._used_until = since + runs / cfg.CONF.rollout_runs_per_second
+        with self._lock:
+            since = max(self._used_until, time.monotonic() - _BURST_SECONDS)
+            self._used_until = since + runs / cfg.CONF.rollout_runs_per_second

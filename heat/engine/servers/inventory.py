@@ -15,10 +15,12 @@ from heat.common.i18n import _
 from heat.common import timeutils
 from heat.db.deployments import inventory as db_inventory
 from heat.db.deployments import models
+from heat.db.deployments import owed_runs
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
+from heat.engine.deployments import derive
+from heat.engine.deployments import lookup
 from heat.engine.deployments import plan
-from heat.engine.deployments import states
 from heat.engine.guests import holds
 from heat.engine.guests import polls
 from heat.engine.guests import reachability
@@ -112,7 +114,7 @@ def _describe(cnxt: Context, rows: list[db_inventory.Row]) -> list[Json]:
             'resource_path': _path(row, stacks), 'tags': server.tags or [],
             'transport': transports.get(server.id),
             'last_poll_at': _time(server.last_poll_at),
-            'reachability': str(reach[server.id]),
+            'reachability': str(reach[server.id].reachability),
             'held': server.id in held_by,
             'held_by': held_by.get(server.id, []),
             'hold_reason': server.hold_reason,
@@ -157,20 +159,27 @@ def _transports(cnxt: Context,
 
 
 def _owed(cnxt: Context, server_ids: list[str]) -> dict[str, list[Json]]:
+    histories = {
+        key: lookup.history(record) for key, record
+        in db_inventory.records(cnxt, server_ids).items()}
+    # Only for these is it worth reading which actions they run on.
+    runs = [run for history in histories.values()
+            if plan.behind(history, (*plan.LASTING, plan.RESUME))
+            and (run := history.deferred or history.last_attempt
+                 or history.latest)]
+    found = owed_runs.with_properties(cnxt, runs, ('actions', 'config'))
+    components = db_runs.components(cnxt, {
+        str(each.properties.get('config')) for each in found}) if found else {}
     owed: dict[str, list[Json]] = {}
-    for (server_id, deployment_id), record in db_inventory.records(
-            cnxt, server_ids).items():
-        if missed := _missed(record):
-            owed.setdefault(server_id, []).append(
-                {'deployment_id': deployment_id, **missed})
+    for each in found:
+        run, config = each.run, str(each.properties.get('config'))
+        actions = each.properties.get('actions')
+        history = histories[run.server_id, run.deployment_id]
+        if action := plan.behind(history, (
+                derive.component_actions(components[config])
+                if config in components else actions
+                if isinstance(actions, list) else (plan.CREATE, plan.UPDATE))):
+            owed.setdefault(run.server_id, []).append(
+                {'deployment_id': run.deployment_id, 'action': action,
+                 'code': plan.cause(history)})
     return owed
-
-
-def _missed(record: db_runs.Record) -> Json | None:
-    deferred, attempt = record.deferred, record.last_attempt
-    if attempt and attempt.code == states.Code.NOT_NEEDED and not deferred:
-        return None
-    # Only its template knows which actions a deployment skips.
-    action = plan.behind(plan.History(None, attempt, deferred), plan.LASTING)
-    code = deferred.code if deferred else attempt and attempt.state
-    return {'action': action, 'code': code} if action else None

@@ -12,6 +12,7 @@ from heat.common import capability
 from heat.common import context
 from heat.common import exception
 from heat.common.i18n import _
+from heat.common import listing
 from heat.common import storable
 from heat.db import api as db_api
 from heat.db.deployments import inventory as db_inventory
@@ -65,6 +66,9 @@ def delete(cnxt: Context, server: models.Server) -> None:
         raise exception.Invalid(reason=_(
             'server %s belongs to a stack, so only a stack operation can '
             'delete it.') % server.id)
+    if stacks := db_inventory.stacks_deploying_to(cnxt, server):
+        raise exception.ServerInUse(server=server.id,
+                                    stacks=listing.first_few(stacks, 20))
     service.delete_server(cnxt, server)
 
 

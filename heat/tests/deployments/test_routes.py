@@ -51,6 +51,7 @@ class PipelineTest(common.HeatTestCase):
         self.call = self.patchobject(namespaces, 'call')
         self.patch('heat.rpc.client.EngineClient.authenticated_to_backend',
                    return_value=False)
+        self.patch('heat.api.guest.presence.announce')
         self.pipeline = config.load_paste_app(self.app)
 
     def put(self, path=f'/v1/deployment_signals/{ID}?token=secret', **headers):

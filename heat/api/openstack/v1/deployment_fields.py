@@ -74,6 +74,16 @@ def check(body: abc.Mapping[str, Any], rules: abc.Mapping[str, Rule],
                 % {'field': field, 'expected': expected})
 
 
+def refuse_unknown(given: abc.Iterable[str],
+                   known: abc.Collection[str]) -> None:
+    """A misspelt filter would list everything, and a limit limit nothing."""
+    for field in given:
+        if field not in known:
+            raise exception.Invalid(
+                reason=_('%(field)s is not one of %(known)s.')
+                % {'field': ascii(field[:60]), 'known': ', '.join(known)})
+
+
 def _rules(body: abc.Mapping[str, Any],
            ignored: abc.Container[str]) -> dict[str, Rule]:
     rules = {**RULES, **_RUN_RULES} if body.get('signal_transport') else RULES

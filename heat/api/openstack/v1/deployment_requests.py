@@ -36,6 +36,7 @@ _RUN_FIELDS = ('config_id', 'server_id', 'stack_user_project_id', 'action',
 def filters(req: wsgi.Request,
             rules: abc.Mapping[str, deployment_fields.Rule]) -> Json:
     """Check a list's parameters, and return those that are not empty."""
+    deployment_fields.refuse_unknown(req.params, rules)
     deployment_fields.check(req.params, rules)
     return {name: req.params[name] for name in rules if req.params.get(name)}
 

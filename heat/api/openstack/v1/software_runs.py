@@ -17,11 +17,13 @@ from heat.engine.deployments import states
 from heat.rpc import deployments as rpc
 
 _ID = deployment_fields.ID
+_TIMES = 'since', 'ended_since'
 _FILTERS = {
     'server_id': _ID, 'deployment_id': _ID, 'stack_id': _ID, 'marker': _ID,
     'rollout_id': _ID,
     'state': deployment_fields.one_of(list(states.State)),
     'limit': deployment_fields.WHOLE_NUMBER,
+    **dict.fromkeys(_TIMES, ({'type': 'string'}, _('a time'))),
 }
 
 
@@ -32,9 +34,8 @@ class SoftwareRunController:
     def index(self, req: wsgi.Request) -> dict[str, Any]:
         """List runs, newest first."""
         given = deployment_requests.filters(req, _FILTERS)
-        given.update({name: _in_utc(name, req.params[name])
-                      for name in ('since', 'ended_since')
-                      if req.params.get(name)})
+        given.update({name: _in_utc(name, given[name])
+                      for name in _TIMES if name in given})
         limit = deployment_requests.pop_limit(given)
         return {'software_runs': rpc.list_runs(req.context, limit, **given)}
 

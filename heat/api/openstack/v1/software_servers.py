@@ -61,14 +61,9 @@ _FILTERS: Rules = {
 
 def _checked(given: object, rules: Rules,
              required: abc.Collection[str] = ()) -> Json:
-    """Refuse unknown names too: a misspelt filter would list every server."""
     if not isinstance(given, dict):
         raise exception.Invalid(reason=_('the body must be a JSON object.'))
-    for field in given:
-        if field not in rules:
-            raise exception.Invalid(
-                reason=_('%(field)s is not one of %(known)s.')
-                % {'field': ascii(field[:60]), 'known': ', '.join(rules)})
+    deployment_fields.refuse_unknown(given, rules)
     deployment_fields.check(given, {
         field: rule for field, rule in rules.items()
         if field in given or field in required}, required=rules)

@@ -30,6 +30,7 @@ start_queued = starting.start_queued
 defer = starting.defer
 skip = starting.skip
 drop_deferred = starting.drop_deferred
+adopt = starting.adopt
 
 serve = waiting.serve
 lose = waiting.lose
@@ -46,5 +47,6 @@ create_plain = plain.create_plain
 update_plain = plain.update_plain
 
 delete = removal.delete
+skip_unless_created = removal.skip_unless_created
 retire = removal.retire
 delete_server = removal.delete_server

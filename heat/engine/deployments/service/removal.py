@@ -8,6 +8,7 @@ from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import change as changes
 from heat.engine.deployments import explain
+from heat.engine.deployments import plan
 from heat.engine.deployments.service import records
 from heat.engine.deployments.service import starting
 from heat.engine.deployments.service import waiting
@@ -23,23 +24,48 @@ def delete(cnxt: Context, deployment_id: str, with_resource: bool,
            code: Code = Code.DEPLOYMENT_DELETED) -> None:
     """Delete a deployment. A resource that lives on keeps what it is owed."""
     with changes.begin(cnxt, records.server_of(cnxt, deployment_id)) as change:
-        found = change.record(deployment_id)
-        latest = found.latest
-        for run in found.runs:
-            if run.state in states.OPEN:
-                change.move(run, State.CANCELLED, code,
-                            by=explain.caller(cnxt))
-            elif run.state == State.DEFERRED and with_resource:
-                change.move(run, State.SKIPPED, Code.DEPLOYMENT_DELETED)
-            run.is_latest = False
-            run.is_last_attempt &= not with_resource
-        if found.deployment and latest:
-            config = found.deployment.config
-            change.session.flush()
-            change.session.delete(found.deployment)
-            change.publish()
-            if with_resource or latest.is_standalone:
-                starting.discard_configs(change, [(config, latest)])
+        _delete(change, change.record(deployment_id), with_resource, code)
+
+
+def _delete(change: changes.Change, found: db_runs.Record,
+            with_resource: bool, code: Code) -> None:
+    latest = found.latest
+    for run in found.runs:
+        if run.state in states.OPEN:
+            change.move(run, State.CANCELLED, code,
+                        by=explain.caller(change.cnxt))
+        elif run.state == State.DEFERRED and with_resource:
+            change.move(run, State.SKIPPED, Code.DEPLOYMENT_DELETED)
+        run.is_latest = False
+        run.is_last_attempt &= not with_resource
+    if found.deployment and latest:
+        config = found.deployment.config
+        change.session.flush()
+        change.session.delete(found.deployment)
+        change.publish()
+        if with_resource or latest.is_standalone:
+            starting.discard_configs(change, [(config, latest)])
+
+
+@changes.retried
+def skip_unless_created(cnxt: Context, target: records.Target,
+                        action: str) -> bool:
+    """Skip an action if the server has never fetched a run. Tell if so."""
+    server = db_servers.get(cnxt, target.project_id, target.server_id)
+    with changes.begin(cnxt, server) as change:
+        found = change.record(target.deployment_id)
+        if (found.latest or found.last_attempt) and (
+                not (server and server.is_polled)
+                # The outputs outlast the history of the run that gave them.
+                or found.deployment and found.deployment.output_values
+                or db_runs.may_have_run(cnxt, target.deployment_id)):
+            return False
+        if action == plan.DELETE:
+            # Under the same lock, or a poll could yet fetch the CREATE.
+            _delete(change, found, True, Code.DEPLOYMENT_DELETED)
+        change.move(records.new_run(change, target, action), State.SKIPPED,
+                    Code.NEVER_CREATED, by=explain.caller(cnxt))
+    return True
 
 
 @changes.retried
@@ -65,11 +91,18 @@ def retire(cnxt: Context, ended: list[models.Run]) -> None:
                                  [(row.config, run) for row, run in over])
 
 
+@changes.retried
 def delete_server(cnxt: Context, server: models.Server) -> None:
     """End the runs that a server will now never answer, and forget it."""
-    for run in db_runs.latest_on(cnxt, server.project_id, server.id):
-        if run.state in states.OPEN:
-            waiting.cancel(
-                cnxt, run.deployment_id, Code.SERVER_DELETED,
-                f'{waiting.CANCELLED} Server {server.id} was deleted.')
-    db_servers.delete(cnxt, server)
+    # The change is not given the server, so that it rewrites no list.
+    with changes.begin(cnxt) as change:
+        db_servers.lock(cnxt, server)
+        for found in change.records([
+                run.deployment_id for run
+                in db_runs.latest_on(cnxt, server.project_id, server.id)
+                if run.state in states.OPEN]):
+            if found.latest and found.latest.state in states.OPEN:
+                change.end(
+                    found, State.CANCELLED, Code.SERVER_DELETED,
+                    f'{waiting.CANCELLED} Server {server.id} was deleted.')
+        db_servers.delete(cnxt, server)

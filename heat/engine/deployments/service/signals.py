@@ -50,7 +50,7 @@ def _signal(cnxt: Context, deployment_id: str, reading: signal_body.Reading,
         if not (run and row):
             raise exception.NotFound(_('This deployment has no run to '
                                        'signal.'))
-        is_taken = takes_signal(found)
+        is_taken = takes_signal(found, by)
         if 'problem' in reading:
             if is_taken:
                 run.refusal = storable.text(reading['problem'])
@@ -83,6 +83,8 @@ def _signal(cnxt: Context, deployment_id: str, reading: signal_body.Reading,
         refusal = str(_('the run had already ended as %s') % row.status)
         if run.state in states.UNANSWERED:
             run.refusal = refusal
+            if by == changes.SERVER:
+                change.keep_output(run, result.output_values)
         return None, refusal
 
 
@@ -94,12 +96,15 @@ def take_fetched_signal(cnxt: Context, deployment_id: str,
         signal(cnxt, deployment_id, reading, changes.SERVER, at=at)
 
 
-def takes_signal(found: db_runs.Record) -> bool:
+def takes_signal(found: db_runs.Record, by: str = changes.SERVER) -> bool:
     run, row = found.latest, found.deployment
     if not (run and row):
         return False
     if run.state in states.UNANSWERED:
-        return bool(found.deferred and run.is_last_attempt)
+        # A script that Heat gave up on goes on, and its result is the truth.
+        # But a status that a user has set stands.
+        return bool(by == changes.SERVER and run.code != Code.SET_BY_USER
+                    or found.deferred and run.is_last_attempt)
     # A user may have given the deployment a status of their own.
     return run.state in states.OPEN and (row.status or 'IN_PROGRESS') == (
         'IN_PROGRESS')

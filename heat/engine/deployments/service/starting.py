@@ -57,6 +57,14 @@ def start(cnxt: Context, target: records.Target,
     """Store a run with its config, and publish it."""
     server = db_servers.find(cnxt, target.project_id, target.server_id)
     check_limits(server, request.limits)
+    if (request.limits.get(run_limits.ON_UNREACHABLE) and request.waits
+            and request.action != plan.DELETE
+            and not (server and server.is_polled)):
+        raise exception.Invalid(reason=_(
+            'Heat has no route to server %a, so it would be unreachable for '
+            'ever. Give the ID, and not the name, of a server that is '
+            'registered or has a software config transport.')
+            % target.server_id)
     with changes.begin(cnxt, server) as change:
         if change.is_held(server):
             raise holds.refusal(target.server_id)
@@ -200,7 +208,22 @@ def skip(cnxt: Context, target: records.Target, action: str,
 
 
 @changes.retried
-def drop_deferred(cnxt: Context, deployment_id: str) -> None:
+def drop_deferred(cnxt: Context, deployment_id: str,
+                  only_if: Code | None = None) -> None:
     with changes.begin(cnxt) as change:
-        if run := change.record(deployment_id).deferred:
+        run = change.record(deployment_id).deferred
+        if run and only_if in (None, run.code):
             change.move(run, State.SKIPPED, Code.NOT_NEEDED)
+
+
+@changes.retried
+def adopt(cnxt: Context, target: records.Target) -> bool:
+    """Move a deployment's runs to a new stack. Tell whether it has any."""
+    with changes.begin(cnxt) as change:
+        runs = change.record(target.deployment_id).runs
+        for run in runs:
+            if run.project_id == target.project_id:
+                run.stack_id, run.root_stack_id, run.resource_name = (
+                    target.stack_id, target.root_stack_id,
+                    target.resource_name)
+    return bool(runs)

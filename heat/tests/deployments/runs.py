@@ -2,11 +2,26 @@
 
 import uuid
 
+import futurist
+
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import derive
+from heat.engine.deployments import lanes
 from heat.engine.deployments import service
+from heat.engine.deployments import supervisor
 from heat.tests.deployments import base
+
+
+def in_foreground(test):
+    """Have each background job end before the call that starts it does."""
+    test.patchobject(lanes, 'futures').ThreadPoolExecutor = (
+        lambda _at_once: futurist.SynchronousExecutor())
+
+
+def apply_deadlines(test):
+    in_foreground(test)
+    supervisor.Deadlines()(test.ctx)
 
 
 class RunsTest(base.EngineTest):

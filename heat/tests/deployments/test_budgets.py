@@ -6,8 +6,8 @@ from heat.common import exception
 from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import service
 from heat.engine.deployments import states
-from heat.engine.deployments import supervisor
 from heat.tests.deployments import base
+from heat.tests.deployments import runs
 from heat.tests.deployments import waiting
 from heat.tests import utils
 
@@ -119,7 +119,7 @@ class FetchOrDeadlineTest(waiting.WaitingTest):
 
     def test_the_fetch_comes_first(self):
         self.assertEqual(1, len(self.fetch()))
-        supervisor.apply_deadlines(self.ctx)
+        runs.apply_deadlines(self)
         # As if the supervisor had listed the run just before the fetch.
         service.time_out(self.ctx, self.resource.resource_id)
         self.assertFalse(self.task.step())
@@ -130,7 +130,7 @@ class FetchOrDeadlineTest(waiting.WaitingTest):
         self.assertIsNone(self.resource.FnGetAtt('deploy_deferred'))
 
     def test_the_deadline_comes_first(self):
-        supervisor.apply_deadlines(self.ctx)
+        runs.apply_deadlines(self)
         self.assertTrue(self.task.step())
         self.assertEqual([], self.fetch())
         self.assertEqual(
@@ -140,7 +140,7 @@ class FetchOrDeadlineTest(waiting.WaitingTest):
 
     def test_a_poll_just_after_the_deadline_is_not_given_the_old_run(self):
         withdrawn = self.row(self.resource).config_id
-        supervisor.apply_deadlines(self.ctx)
+        runs.apply_deadlines(self)
         self.assertEqual([], self.fetch())
         self.task.step()
         self.assertNotIn(withdrawn, [each['id'] for each in self.fetch()])

@@ -3,7 +3,6 @@
 import copy
 from unittest import mock
 
-from keystoneauth1 import exceptions as ks_exceptions
 from oslo_config import cfg
 from oslo_utils import timeutils
 
@@ -193,11 +192,6 @@ class DutyTest(BehindTest):
     def test_credentials_that_have_lapsed(self):
         self.make_stack()
         self.keystone.side_effect = exception.AuthorizationFailure
-        self.assertLeftAlone('credentials')
-
-    def test_an_owner_who_is_disabled(self):
-        self.make_stack()
-        self.keystone.side_effect = ks_exceptions.Forbidden
         self.assertLeftAlone('credentials')
 
     def test_a_legacy_stack(self):

@@ -11,8 +11,8 @@ from heat.db import resource_metadata
 from heat.engine.clients.os import nova
 from heat.engine.deployments import derive
 from heat.engine.deployments import service
-from heat.engine.deployments import supervisor
 from heat.engine import scheduler
+from heat.tests.deployments import runs
 from heat.tests.deployments import waiting
 
 
@@ -33,7 +33,7 @@ class UrlSignalTest(waiting.WaitingTest):
 class TimeLimitsTest(waiting.WaitingTest):
     def pass_time(self, seconds):
         super().pass_time(seconds)
-        supervisor.apply_deadlines(self.ctx)
+        runs.apply_deadlines(self)
 
     def assertEndsTheWait(self, limit):
         task = self.begin(self.define(signal_transport='URL_SIGNAL',

@@ -21,6 +21,16 @@ class JudgeTest(common.HeatTestCase):
                 judged = outcome.judge({'deploy_status_code': code}, [])
                 self.assertEqual(status, judged.state, repr(code))
 
+    def test_with_no_exit_code_an_unknown_word_is_no_success(self):
+        for word, alone in (('FAILURE.', 'FAILED'), ('error', 'FAILED'),
+                            (False, 'FAILED'), (' ok', 'SUCCEEDED'),
+                            ('Success', 'SUCCEEDED'), (None, 'SUCCEEDED')):
+            for key in ('status', 'Deploy_Status'):
+                self.assertEqual([alone, alone, 'SUCCEEDED'], [
+                    outcome.judge({key: word, **code}, []).state
+                    for code in ({}, {'deploy_status_code': ''},
+                                 {'deploy_status_code': 0})], word)
+
     def test_a_declared_status_is_only_an_output(self):
         details = {'status': 'FAILED'}
         self.assertEqual('FAILED', outcome.judge(details, []).state)

@@ -36,7 +36,8 @@ class Deployment:
                 self._keep(last_attempt=run, deferred=None)
         elif step.do is Do.DEFER:
             self._keep(deferred=run)
-        elif step.do is Do.NOTHING and action == 'UPDATE':
+        elif step.do in (Do.NOTHING, Do.AWAIT) and action == 'UPDATE' and (
+                step.action != 'RESUME'):
             self._keep(deferred=None)
         if step.do in (Do.ISSUE, Do.AWAIT):
             self.end(ending)
@@ -118,7 +119,8 @@ class HoldTest(common.HeatTestCase):
             self.assertEqual(Step(Do.NOTHING), deployment.plan('UPDATE', 'a'))
 
     def test_an_interrupted_run_is_owed_unless_the_server_finishes_it(self):
-        for ending, owed in (('PUBLISHED', Step(Do.ISSUE, 'CREATE')),
+        for ending, owed in (('PUBLISHED', Step(Do.AWAIT, 'CREATE')),
+                             ('LOST', Step(Do.ISSUE, 'CREATE')),
                              ('FAILED', Step(Do.ISSUE, 'CREATE')),
                              ('SUCCEEDED', Step(Do.NOTHING))):
             deployment = Deployment()

@@ -88,8 +88,9 @@ class PollUrlTest(base.EngineTest):
         self.assertIsNone(server._get_user_id())
 
         def poll(proof):
-            return endpoints.PollUrls().poll(
-                utils.dummy_context(tenant_id=None), server.uuid, proof)
+            return endpoints.PollUrls().fetch(
+                utils.dummy_context(tenant_id=None),
+                (server.uuid, proof['token']))['metadata']
         self.assertEqual(server.metadata_get(), json.loads(poll(proofs[1])))
         self.assertRefused(exception.NotFound, poll, proofs[0])
         server.state_set('DELETE', 'COMPLETE')

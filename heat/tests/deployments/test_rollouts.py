@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 
 import datetime
+from unittest import mock
 
 from oslo_config import cfg
+from oslo_db import exception as db_exception
 from oslo_utils import timeutils
 import sqlalchemy
 
@@ -11,18 +13,21 @@ from heat.common import exception
 from heat.db import api as db_api
 from heat.db.deployments import rollouts as db_rollouts
 from heat.db.deployments import runs as db_runs
+from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import explain
 from heat.engine.deployments import service
 from heat.engine.rollouts import endpoint
 from heat.engine.rollouts import runner
 from heat.engine.rollouts import throttle
 from heat.tests.deployments import base
+from heat.tests.deployments import runs
 from heat.tests import utils
 
 
 class RolloutTest(base.EngineTest):
     def setUp(self):
         super().setUp()
+        runs.in_foreground(self)
         self.admin = context.get_admin_context()
         self.rollouts, = [each for each in self.engine.namespaces
                           if isinstance(each, endpoint.Rollouts)]
@@ -47,7 +52,7 @@ class RolloutTest(base.EngineTest):
         self.clock.return_value += datetime.timedelta(**later)
         # Under load, one turn may not be long enough.
         for _ in range(3):
-            runner.carry_on(self.admin)
+            runner.Rollouts()(self.admin)
 
     def runs(self):
         return db_runs.history(self.ctx, 100, rollout_id=self.ours)[::-1]
@@ -104,7 +109,7 @@ class RolloutTest(base.EngineTest):
         sqlalchemy.event.listen(*listener)
         self.addCleanup(sqlalchemy.event.remove, *listener)
         self.clock.return_value += datetime.timedelta(minutes=1)
-        runner.carry_on(self.admin)
+        runner.Rollouts()(self.admin)
         self.assertEqual(1, len(statements), statements)
 
     def test_runs_start_no_faster_than_the_cloud_allows(self):
@@ -123,10 +128,61 @@ class RolloutTest(base.EngineTest):
         self.make_deployment(server_id=self.servers[2],
                              config_id=self.make_config(config='x' * 5000))
         cfg.CONF.set_override('max_deployment_bytes_per_server', 5000)
-        self.start(max_errors=0)
+        self.start()
         self.tick()
-        self.assertStates('PUBLISHED PUBLISHED FAILED CANCELLED')
+        self.assertStates('PUBLISHED PUBLISHED FAILED PUBLISHED')
         self.assertEqual('REFUSED', self.runs()[2].code)
+
+    def test_an_error_that_will_not_pass_fails_its_run(self):
+        self.patchobject(service, 'start_queued', side_effect=KeyError('x'))
+        self.start(servers=self.servers[:2])
+        self.tick()
+        self.assertStates('FAILED FAILED')
+
+    def poll(self, position):
+        service.serve(self.ctx, db_servers.get(
+            self.ctx, self.ctx.project_id, self.servers[position]), {})
+
+    def overrun(self):
+        self.start(max_parallel=1, max_errors='100%', timeout=9)
+        self.tick()
+        self.poll(0)
+        self.clock.return_value += datetime.timedelta(seconds=10)
+        runs.apply_deadlines(self)
+        self.tick()
+        self.assertStates('TIMED_OUT QUEUED QUEUED QUEUED')
+        self.assertEqual('WAITING_FOR_SCRIPTS', self.shown()['code'])
+
+    def test_a_script_keeps_its_place_until_its_late_result(self):
+        self.overrun()
+        self.answer(0)
+        self.tick()
+        self.assertStates('SUCCEEDED PUBLISHED QUEUED QUEUED')
+        self.assertEqual(1, db_runs.count(self.ctx, db_runs.Deployment))
+
+    def test_a_script_keeps_its_place_until_its_server_polls(self):
+        self.overrun()
+        self.poll(0)
+        self.tick(seconds=5)
+        self.assertStates('TIMED_OUT PUBLISHED QUEUED QUEUED')
+        self.assertEqual(1, db_runs.count(self.ctx, db_runs.Deployment))
+
+    def test_a_script_that_never_ends_stops_the_rollout(self):
+        self.overrun()
+        self.tick(minutes=61)
+        self.assertEqual(('FAILED', 'SCRIPTS_STILL_RUNNING'),
+                         (self.shown()['status'], self.shown()['code']))
+        self.tick(days=31)
+        self.assertEqual(0, db_runs.count(self.ctx, db_runs.Deployment))
+
+    def test_a_key_starts_afresh_once_its_rollout_is_pruned(self):
+        for _round in range(2):
+            self.start(request_key='nightly', canary=1)
+            self.tick()
+            self.assertStates('PUBLISHED QUEUED QUEUED QUEUED')
+            self.answer(0, deploy_status_code=1)
+            self.tick()
+            self.tick(days=31)
 
     def meddle_before_a_start(self, action):
         real, actions = service.start_queued, [action]
@@ -141,7 +197,8 @@ class RolloutTest(base.EngineTest):
         self.start(max_parallel=2)
         self.tick()
         self.answer(0)
-        self.meddle_before_a_start(lambda: 1 / 0)
+        self.meddle_before_a_start(
+            mock.Mock(side_effect=db_exception.DBConnectionError))
         self.tick()
         self.assertStates('SUCCEEDED PUBLISHED QUEUED QUEUED')
         self.tick(seconds=5)
@@ -164,11 +221,11 @@ class RolloutTest(base.EngineTest):
         self.assertEqual('CANCELLED', self.shown()['status'])
         self.assertEqual(0, db_runs.count(self.ctx, db_runs.Deployment))
 
-    def test_an_unknown_server_spends_the_budget_in_its_turn(self):
+    def test_an_unknown_server_fails_and_stops_nothing(self):
         self.start(servers=[self.servers[0], 'gone', self.servers[1]],
-                   allow_unknown=True, max_errors=0)
+                   allow_unknown=True)
         self.tick()
-        self.assertStates('PUBLISHED FAILED CANCELLED')
+        self.assertStates('PUBLISHED FAILED PUBLISHED')
         self.assertEqual('IN_PROGRESS', self.shown()['status'])
 
     def test_what_is_kept_and_for_how_long(self):

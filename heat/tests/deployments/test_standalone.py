@@ -18,13 +18,21 @@ class StandaloneTest(waiting.WaitingTest):
         super().setUp()
         self.server = self.make_server()
         self.source = self.make_config(name=None, inputs=[
-            {'name': 'given'}, {'name': 'left', 'default': 'default'},
+            {'name': 'given', 'default': ''},
+            {'name': 'left', 'default': 'default'},
             {'name': 'deploy_auth_url'}])
 
     def create(self, **request):
         return endpoints.StandaloneRuns().create(self.ctx, {
             'server_id': self.server.resource_id, 'config_id': self.source,
             'signal_transport': 'URL_SIGNAL', **request})
+
+    def test_an_input_with_no_value_is_refused_by_name(self):
+        config_id = self.make_config(inputs=[{'name': 'version'}])
+        for values in ({}, {'verison': 1}, {'version': None}):
+            self.assertIn("'version'", str(self.assertRefused(
+                exception.Invalid, self.create, config_id=config_id,
+                input_values=values)))
 
     def rerun(self, made, ctx=None, **request):
         return endpoints.StandaloneRuns().rerun(

@@ -8,7 +8,6 @@ from heat.db.deployments import migration
 from heat.db.deployments import servers
 from heat.engine.deployments import service
 from heat.engine.deployments import startup
-from heat.engine.deployments import supervisor
 from heat.tests.deployments import runs
 
 
@@ -45,7 +44,7 @@ class UpgradeTest(runs.RunsTest):
         self.store_as_older_heat({'timeout': 600}, status='IN_PROGRESS')
         startup.prepare()
         self.pass_time(601)
-        supervisor.apply_deadlines(self.ctx)
+        runs.apply_deadlines(self)
         self.assertEqual([('TIMED_OUT', 'TIMEOUT')], self.history())
 
     def test_a_result_that_an_older_heat_took_ends_our_run(self):

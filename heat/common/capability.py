@@ -1,28 +1,40 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Capability URLs: ``BASE/KIND/ID?token=SERIES.SECRET``.
+"""Capability URLs: ``SCHEME://heat:SERIES.SECRET@HOST/PATH/KIND/ID``.
 
-The whole token is the credential. Its series stays the same when a URL is
-replaced, which tells the holder of an outdated URL from a stranger. The token
-is in the query because Heat logs paths, and only digests of it cross RPC.
+The password is the token, and the whole credential. Clients send it in a
+header, which web servers do not log. Where that header does not reach Heat,
+the URL ends in ``?token=SERIES.SECRET`` instead.
+
+The series stays the same when a URL is replaced, which tells the holder of an
+outdated URL from a stranger. Only digests of a token cross RPC.
 """
 
+import functools
 import hashlib
 import hmac
 import re
 import secrets
+import time
 from typing import TypedDict
 from urllib import parse
 
 from keystoneauth1 import exceptions as keystone_errors
 from oslo_config import cfg
+from oslo_log import log as logging
+import requests
 
+from heat.common import config
 from heat.common import context
 from heat.common import exception
 from heat.common.i18n import _
 
-cfg.CONF.import_group('capability_urls', 'heat.common.config')
+LOG = logging.getLogger(__name__)
 
+# Both APIs answer here with whether they got an Authorization header.
+HEADER_CHECK = '/authorization_check'
+_SECONDS_BETWEEN_CHECKS = 600
+_TOKEN = re.compile(r'://heat:([^@/]+)@|\?token=(.+)')
 _UP_TO_VERSION = re.compile(r'(.*/v1)(/.*)?')
 
 
@@ -33,9 +45,32 @@ class Proof(TypedDict):
 
 def issue(base_url: str, kind: str, entity_id: str,
           replacing: str | None = None) -> str:
-    series = _token(replacing).partition('.')[0] or secrets.token_hex(16)
-    return (f'{base_url}/{kind}/{entity_id}'
-            f'?token={series}.{secrets.token_urlsafe(32)}')
+    series = token_of(replacing).partition('.')[0] or secrets.token_hex(16)
+    token = f'{series}.{secrets.token_urlsafe(32)}'
+    url = f'{base_url}/{kind}/{entity_id}'
+    if _passes_header(base_url, time.monotonic() // _SECONDS_BETWEEN_CHECKS):
+        return _with_password(url, token)
+    return f'{url}?token={token}'
+
+
+def _with_password(url: str, password: str) -> str:
+    return url.replace('://', f'://heat:{password}@', 1)
+
+
+@functools.lru_cache(16)
+def _passes_header(base_url: str, period: float) -> bool:
+    """Ask the API, since mod_wsgi keeps the header back unless told not to."""
+    try:
+        status = requests.head(
+            _with_password(base_url + HEADER_CHECK, 'check'), timeout=2,
+            **config.get_ssl_options('heat')).status_code
+    except OSError:
+        return True  # an engine need not be able to reach the public URL
+    if is_hidden := 400 <= status < 500:
+        LOG.warning('%s does not get the Authorization header, so tokens go '
+                    'in the query, which web servers log. For mod_wsgi, set '
+                    '"WSGIPassAuthorization On".', base_url)
+    return not is_hidden
 
 
 def prove(token: str) -> Proof:
@@ -45,11 +80,12 @@ def prove(token: str) -> Proof:
 
 def digest_of(url: str) -> str:
     """Return what to store in place of a URL that is never shown again."""
-    return prove(_token(url))['token']
+    return prove(token_of(url))['token']
 
 
 def is_for(url: object, kind: str, entity_id: str) -> bool:
-    return isinstance(url, str) and f'/{kind}/{entity_id}?token=' in url
+    return (isinstance(url, str) and bool(token_of(url))
+            and url.partition('?')[0].endswith(f'/{kind}/{entity_id}'))
 
 
 def grants(url: str | None, proof: Proof) -> bool:
@@ -58,13 +94,13 @@ def grants(url: str | None, proof: Proof) -> bool:
 
 
 def has_digest(url: str | None, token_digest: str) -> bool:
-    token = _token(url)
+    token = token_of(url)
     return bool(token) and hmac.compare_digest(digest(token), token_digest)
 
 
 def once_granted(url: str | None, proof: Proof) -> bool:
     """Tell whether the proof is of this URL, or of one that it replaced."""
-    token = _token(url)
+    token = token_of(url)
     return bool(token) and hmac.compare_digest(prove(token)['series'],
                                                proof['series'])
 
@@ -76,8 +112,9 @@ def unknown() -> Exception:
     return error
 
 
-def _token(url: str | None) -> str:
-    return (url or '').partition('?token=')[2]
+def token_of(url: str | None) -> str:
+    found = _TOKEN.search(url or '')
+    return found[1] or found[2] if found else ''
 
 
 def digest(text: str) -> str:

@@ -4,6 +4,7 @@
 
 import re
 
+from heat.common import masking
 from heat.common import storable
 
 # A script that traces its commands prints its signal URL.
@@ -25,7 +26,7 @@ def tail(value: object, lines: int = 5, longest: int = 500) -> str:
 
 
 def _masked(value: object) -> str:
-    return _SECRET.sub(r'\1=***', str(value))
+    return _SECRET.sub(r'\1=***', masking.Masker().text(str(value)))
 
 
 def _escaped(text: str) -> str:

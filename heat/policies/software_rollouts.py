@@ -18,6 +18,8 @@ def list_rules() -> list[policy.RuleDefault]:
             ('index', _READER, 'List rollouts.', 'GET', ''),
             ('show', _READER, 'Show a rollout.', 'GET', '/{rollout_id}'),
             ('create', _MEMBER, 'Run a config on servers.', 'POST', ''),
+            ('delete', _MEMBER, 'Delete a rollout that has ended.', 'DELETE',
+             '/{rollout_id}'),
             ('cancel', _MEMBER, 'Cancel a rollout.', 'POST',
              '/{rollout_id}/cancel'),
             ('retry', _MEMBER, 'Run a rollout again where it did not succeed.',

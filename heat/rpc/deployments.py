@@ -57,6 +57,10 @@ def show_run(cnxt: Context, run_id: str) -> Json:
     return dict(namespaces.call(cnxt, 'runs', 'show', run_id=run_id))
 
 
+def erase_run(cnxt: Context, run_id: str) -> None:
+    namespaces.call(cnxt, 'runs', 'erase', run_id=run_id)
+
+
 def signal_by_url(cnxt: Context, kind: str, entity_id: str,
                   proof: capability.Proof,
                   reading: signal_body.Reading) -> None:

@@ -25,6 +25,10 @@ def cancel(cnxt: Context, rollout_id: str) -> Json:
                                 rollout_id=rollout_id))
 
 
+def delete(cnxt: Context, rollout_id: str) -> None:
+    namespaces.call(cnxt, 'rollouts', 'delete', rollout_id=rollout_id)
+
+
 def show(cnxt: Context, rollout_id: str) -> Json:
     return dict(namespaces.call(cnxt, 'rollouts', 'show',
                                 rollout_id=rollout_id))

@@ -6,6 +6,7 @@ The filter comes before authentication. It answers capability URLs itself, and
 must not read the identity headers, which nothing has checked yet.
 """
 
+import base64
 from collections import abc
 import contextlib
 import dataclasses
@@ -58,7 +59,18 @@ def _nobody(req: wsgi.Request) -> context.RequestContext:
 
 def proof(environ: types.WSGIEnvironment) -> capability.Proof:
     query = parse.parse_qs(environ.get('QUERY_STRING', ''))
-    return capability.prove(query.get('token', [''])[0])
+    return capability.prove(query.get('token', [''])[0] or _password(environ))
+
+
+def _password(environ: types.WSGIEnvironment) -> str:
+    encoded = environ.get('HTTP_AUTHORIZATION', '').partition(' ')[2]
+    with contextlib.suppress(ValueError):
+        return base64.b64decode(encoded).decode().partition(':')[2]
+    return ''
+
+
+def _check_header(req: wsgi.Request) -> webob.Response:
+    return webob.Response(status=204 if _password(req.environ) else 412)
 
 
 def may_be_kept(environ: types.WSGIEnvironment) -> bool:
@@ -114,7 +126,9 @@ def _poll(req: wsgi.Request, entity_id: str) -> webob.Response:
     return response
 
 
+_HEADER_CHECK = Route(capability.HEADER_CHECK, _POLL, _check_header)
 HEAT_API = (
+    _HEADER_CHECK,
     Route(POLL_PATH, _POLL, _poll),
     Route(f'/(deployment_signals|handle_signals)/{_ID}', _SIGNAL, _signal),
     Route('/[^/]+/software_deployments/.+/signal', _SIGNAL),
@@ -123,6 +137,7 @@ HEAT_API = (
     Route('/[^/]+/stacks/.+/resources/.+/metadata', _POLL),
 )
 CFN_API = (
+    _HEADER_CHECK,
     Route(f'/(deployment_signals)/{_ID}', _SIGNAL, _signal),
     Route(f'/waitcondition/.+{_RESOURCE}', _SIGNAL, appeal=_by_signature,
           signed_for='PUT'),

@@ -14,6 +14,7 @@ import sqlalchemy
 from sqlalchemy.dialects import mysql
 from sqlalchemy import orm
 
+from heat.db.deployments import encryption
 from heat.db import types
 
 # MySQL keeps whole seconds unless it is asked for more.
@@ -122,6 +123,9 @@ class Run(Base):
     output: orm.Mapped[dict[str, Any] | None] = orm.mapped_column(
         types.Json, deferred=True)
 
+    erased_at: orm.Mapped[datetime.datetime | None]
+    erased_by: orm.Mapped[str | None] = _text(255)
+
     rollout_id: orm.Mapped[str | None] = _text(36)
     position: orm.Mapped[int | None]
     # Its rollout's ID again, from when it ends until the rollout has noticed.
@@ -150,7 +154,7 @@ class Rollout(Base):
     settings: orm.Mapped[dict[str, Any]] = orm.mapped_column(types.Json)
     # The script and its values, for as long as they may have to be run.
     work: orm.Mapped[dict[str, Any] | None] = orm.mapped_column(
-        types.Json, deferred=True)
+        encryption.Json, deferred=True)
     total: orm.Mapped[int]
     retry_of: orm.Mapped[str | None] = _text(36)
     retried_as: orm.Mapped[str | None] = _text(36)
@@ -192,7 +196,7 @@ class Server(Base):
     # With no resource to keep them, its poll URL's token and what that serves.
     token_digest: orm.Mapped[str | None] = _text(64)
     own_metadata: orm.Mapped[dict[str, Any] | None] = orm.mapped_column(
-        types.Json, deferred=True)
+        encryption.Json, deferred=True)
 
     # A hold made through the API.
     held_at: orm.Mapped[datetime.datetime | None]

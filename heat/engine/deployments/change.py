@@ -6,6 +6,7 @@ from collections import abc
 import contextlib
 import datetime
 import functools
+from typing import Any
 from typing import ParamSpec
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from sqlalchemy import orm
 import tenacity
 
 from heat.common import context
+from heat.common import masking
 from heat.common import storable
 from heat.common import timeutils as heat_timeutils
 from heat.db import api as db_api
@@ -28,6 +30,7 @@ from heat.db.deployments import servers as db_servers
 from heat.engine.deployments import limits
 from heat.engine.deployments import outcome
 from heat.engine.deployments import publish
+from heat.engine.deployments import secrecy
 from heat.engine.deployments import states
 from heat.engine.deployments import upgrade
 from heat.engine.guests import holds
@@ -64,6 +67,7 @@ class Change:
         self.published: dict[str, db_servers.Server] = {}
         self.moves: list[tuple[models.Run, str | None, State]] = []
         self.wakes: list[models.Run] = []
+        self._maskers: dict[models.Run, masking.Masker] = {}
 
     @functools.cached_property
     def _stored(self) -> dict[str, db_lists.Stored]:
@@ -102,7 +106,8 @@ class Change:
         imported.is_latest = True
         self.set_deadline(imported)
         if imported.state in states.RESULTS:
-            self.keep_output(imported, record.deployment.output_values)
+            self.keep_output(imported, record.deployment,
+                             record.deployment.output_values)
         self.session.add(imported)
         self.session.flush()
         return db_runs.Record(record.deployment, [imported])
@@ -144,7 +149,7 @@ class Change:
         assert run and row
         self.move(run, state, code, reason, by)
         if outputs is not None:
-            self.keep_output(run, outputs)
+            self.keep_output(run, row, outputs)
         self.session.flush()  # every writer locks the run before the row
         row.status, row.updated_at = states.status_of(state), self.now
         if reason:
@@ -154,9 +159,11 @@ class Change:
         if publish.is_withdrawn(run):
             self.publish()
 
-    def take_note(self, run: models.Run, note: outcome.Note, by: str,
+    def take_note(self, record: db_runs.Record, note: outcome.Note, by: str,
                   at: datetime.datetime | None) -> None:
         """Keep a progress note, in place of the last."""
+        run = record.latest
+        assert run
         if at and (at, note.text or run.progress) == (run.progress_at,
                                                       run.progress):
             return  # Swift shows the same one until the next is written
@@ -164,7 +171,7 @@ class Change:
         run.progress_at, run.times_served = at or self.now, 0
         run.refusal = None
         if note.output_so_far:
-            self.keep_output(run, note.output_so_far)
+            self.keep_output(run, record.deployment, note.output_so_far)
         if run.state == State.PUBLISHED and by == SERVER:
             run.served_at = self.now  # on Swift and Zaqar, the first sign
             self.move(run, State.SERVED, by=by)
@@ -194,9 +201,17 @@ class Change:
     def set_deadline(run: models.Run) -> None:
         run.deadline = min(limits.deadlines(run).values(), default=None)
 
-    @staticmethod
-    def keep_output(run: models.Run, outputs: object) -> None:
+    def masked(self, run: models.Run, row: db_runs.Deployment | None,
+               outputs: dict[str, Any]) -> dict[str, Any]:
+        if run not in self._maskers:
+            self._maskers[run] = secrecy.masker(self.cnxt, run, row)
+        return secrecy.masked(outputs, self._maskers[run])
+
+    def keep_output(self, run: models.Run, row: db_runs.Deployment | None,
+                    outputs: object) -> None:
         if isinstance(outputs, dict):
+            # Before the cut, which could leave half of a secret.
+            outputs = self.masked(run, row, secrecy.without_hook_log(outputs))
             kept, cut = outcome.tails(outputs, cfg.CONF.run_output_bytes)
             run.output = {'values': kept, 'cut': cut}
             if cut and run.rollout_id:

@@ -38,6 +38,10 @@ def input_values(body: abc.Mapping[str, Any]) -> dict[str, Any]:
     return {item['name']: item.get('value') for item in body['inputs']}
 
 
+def secret_inputs(body: abc.Mapping[str, Any]) -> list[str]:
+    return [item['name'] for item in body['inputs'] if item.get('secret')]
+
+
 def owner(body: abc.Mapping[str, Any]) -> str | None:
     """Name the standalone deployment that a config was derived for."""
     deployment_id: str | None = body.get(_MARK, {}).get('deployment_id')
@@ -46,7 +50,8 @@ def owner(body: abc.Mapping[str, Any]) -> str | None:
 
 def standalone(source: Config, deployment_id: str,
                values: abc.Mapping[str, Any], supplied: abc.Mapping[str, str],
-               reserved: abc.Container[str]) -> Config:
+               reserved: abc.Container[str],
+               secret: abc.Collection[str] = ()) -> Config:
     """Give each input its value, and add those that Heat has `supplied`."""
     # A request with no signal_transport may have stored anything.
     if not isinstance(values, abc.Mapping):
@@ -70,6 +75,13 @@ def standalone(source: Config, deployment_id: str,
     for name, value in {**values, **supplied}.items():
         inputs.setdefault(name, {'name': name, 'type': 'String',
                                  'value': value})
+    # A misspelt name would leave the secret itself unmarked.
+    if unknown := [name for name in secret if name not in inputs]:
+        raise exception.Invalid(
+            reason=_('"secret_inputs" names %a, which is not an input.')
+            % unknown[0])
+    for name in secret:
+        inputs[name]['secret'] = True
     script = source.body['config']
     return Config(
         source.name or deployment_id, source.group or 'Heat::Ungrouped',

@@ -24,11 +24,13 @@ from heat.engine.deployments import plan
 from heat.engine.deployments import quotas
 from heat.engine.deployments import run_urls
 from heat.engine.deployments import schema
+from heat.engine.deployments import secrecy
 from heat.engine.deployments import service
 from heat.engine.deployments import states
 from heat.engine.deployments import turns
 from heat.engine.deployments import wants
 from heat.engine.guests import holds
+from heat.engine import hidden_values
 from heat.engine import properties
 from heat.engine import resource
 from heat.engine import rsrc_defn
@@ -215,6 +217,8 @@ class Driver:
         body = rsrc.derive_config(action, source)
         config = derive.Config(storable.text(body.pop('name'))[:255],
                                body.pop('group'), body)
+        config = secrecy.noted_in(config, hidden_values.of_tree(
+            self._cnxt, self._target.root_stack_id), record)
         if rsrc.resource_id is None:
             rsrc.resource_id_set(rsrc.uuid)
         service.start(self._cnxt, self._target, service.Request(
@@ -335,7 +339,7 @@ class Driver:
             return self._plan_again(wait)
         self._end_deferral(wait, record)
         failure = _('Deployment to server failed: %s') % explain.failure(
-            record)
+            self._cnxt, record)
         turn = turns.of_members(self._cnxt, self._rsrc.stack)
         if not (turn.tolerates_failure
                 and wait.run_action in (plan.CREATE, plan.UPDATE)):

@@ -66,9 +66,18 @@ class Runs:
 
     @context.request_context
     def show(self, cnxt: Context, run_id: str) -> Json:
-        if run := db_runs.get(cnxt, run_id):
-            return explain.format_run_in_full(cnxt, run)
+        return explain.format_run_in_full(cnxt, _run(cnxt, run_id))
+
+    @context.request_context
+    def erase(self, cnxt: Context, run_id: str) -> None:
+        service.erase_output(cnxt, _run(cnxt, run_id).id)
+
+
+def _run(cnxt: Context, run_id: str) -> db_runs.Run:
+    run: db_runs.Run | None = db_runs.get(cnxt, run_id)
+    if run is None:
         raise exception.NotFound(_('Run with id %s not found') % run_id)
+    return run
 
 
 ALL = Deployments(), DeploymentPages(), StandaloneRuns(), Runs()

@@ -17,6 +17,7 @@ from heat.db.deployments import servers as db_servers
 from heat.engine import api
 from heat.engine.deployments import derive
 from heat.engine.deployments import diagnosis
+from heat.engine.deployments import secrecy
 from heat.engine.deployments import states
 
 cfg.CONF.import_opt('stderr_in_status_reasons', 'heat.common.config')
@@ -28,7 +29,7 @@ _SIGNALS = (states.Code.SIGNAL, states.Code.LATE_SIGNAL)
 _RUN_FIELDS = ('id', 'deployment_id', 'config_id', 'server_id', 'server_name',
                'stack_id', 'resource_name', 'action', 'state', 'exit_code',
                'code', 'reason', 'started_by', 'ended_by', 'progress',
-               'rollout_id')
+               'rollout_id', 'erased_by')
 
 
 class Author:
@@ -71,7 +72,7 @@ def server_label(run: models.Run) -> str:
     return inert.line(run.server_id)
 
 
-def failure(record: db_runs.Record) -> str:
+def failure(cnxt: context.RequestContext, record: db_runs.Record) -> str:
     """Say why a deployment failed, for the reasons of the stacks above it."""
     run, row = record.latest, record.deployment
     assert run and row
@@ -81,7 +82,8 @@ def failure(record: db_runs.Record) -> str:
     sentences = [reason.removesuffix('.'), _('Server: %s') % server_label(run)]
     # After a run with no result, the row has the outputs of an earlier one.
     if run.state == states.State.FAILED and cfg.CONF.stderr_in_status_reasons:
-        if end := inert.tail(row.output_values.get('deploy_stderr') or ''):
+        if end := inert.tail(secrecy.masker(cnxt, run, row).value(
+                row.output_values.get('deploy_stderr') or '')):
             sentences.append(_('End of stderr: "%s"') % end)
     return '. '.join(map(str, sentences))
 
@@ -89,7 +91,8 @@ def failure(record: db_runs.Record) -> str:
 def format_run(run: models.Run) -> dict[str, Any]:
     times = {'created_at': run.created_at, 'served_at': run.served_at,
              'published_at': run.started_at if run.config_id else None,
-             'ended_at': run.ended_at, 'progress_at': run.progress_at}
+             'ended_at': run.ended_at, 'progress_at': run.progress_at,
+             'erased_at': run.erased_at}
     return {**{name: getattr(run, name) for name in _RUN_FIELDS},
             **{name: moment and timeutils.isotime(moment)
                for name, moment in times.items()}}
@@ -98,15 +101,20 @@ def format_run(run: models.Run) -> dict[str, Any]:
 def format_run_in_full(cnxt: context.RequestContext,
                        run: models.Run) -> dict[str, Any]:
     output = run.output or {'values': None, 'cut': []}
-    if output['cut'] and run.whole_output:
-        output = {'values': run.whole_output, 'cut': []}
-    elif output['cut'] and run.state in states.RESULTS:
+    values, cut = output['values'], output['cut']
+    found = db_runs.record(cnxt, run.deployment_id)
+    if cut and run.whole_output:
+        values, cut = run.whole_output, []
+    elif (cut and run.state in states.RESULTS and found.deployment
+          and found.latest and found.latest.id == run.id):
         # Until the next run begins, the deployment has the whole output.
-        found = db_runs.record(cnxt, run.deployment_id)
-        if found.deployment and found.latest and found.latest.id == run.id:
-            output = {'values': found.deployment.output_values, 'cut': []}
-    return {**format_run(run), 'output_values': output['values'],
-            'output_cut': output['cut'], 'transitions': run.transitions}
+        values, cut = found.deployment.output_values, []
+    # That one is not masked, and nor is what an earlier release stored.
+    values = values and secrecy.masked(
+        secrecy.without_hook_log(values),
+        secrecy.masker(cnxt, run, found.deployment))
+    return {**format_run(run), 'output_values': values, 'output_cut': cut,
+            'transitions': run.transitions}
 
 
 class Explainer:

@@ -208,8 +208,8 @@ class Rollout:
             and run.resource_name not in to_come]
         if self._is_over(self._policy.max_failures, failed):
             name = min(failed)
-            cause = explain.failure(service.record(self._group.context,
-                                                   failed[name].deployment_id))
+            cause = explain.failure(self._group.context, service.record(
+                self._group.context, failed[name].deployment_id))
             raise exception.Error(_(
                 'More members failed than max_failures allows: %(names)s. '
                 '%(name)s: Deployment to server failed: %(cause)s') % {

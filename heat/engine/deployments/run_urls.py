@@ -7,6 +7,7 @@ working in the same write that starts the next run.
 """
 
 import json
+from typing import Any
 from urllib import parse
 
 from heat.common import capability
@@ -17,6 +18,8 @@ from heat.engine.deployments import derive
 KIND = 'deployment_signals'
 # The agent retries a PUT that meets a 5xx, and never a POST.
 VERB = 'PUT'
+# With these inputs the agent would also signal through Keystone or Zaqar.
+_OTHER_WAYS = ('deploy_auth_url', 'deploy_password', 'deploy_queue_id')
 
 
 def _signal_id(record: db_runs.Record) -> object:
@@ -34,9 +37,25 @@ def issue(base_url: str, deployment_id: str, record: db_runs.Record) -> str:
                             replacing=current(deployment_id, record))
 
 
-def is_signed_for_earlier_run(cnxt: context.RequestContext,
-                              record: db_runs.Record) -> bool:
-    """Tell whether the caller used an older CFN URL of the same key pair."""
+def with_new_url(body: dict[str, Any], base_url: str,
+                 deployment_id: str) -> dict[str, Any]:
+    """Return a config that can be answered only at a new URL."""
+    values = {'deploy_signal_id': capability.issue(base_url, KIND,
+                                                   deployment_id),
+              'deploy_signal_verb': VERB,
+              'deploy_signal_transport': 'URL_SIGNAL'}
+    return {**body, 'inputs': [
+        *(item for item in body['inputs']
+          if item['name'] not in (*values, *_OTHER_WAYS)),
+        *({'name': name, 'type': 'String', 'value': value}
+          for name, value in values.items())]}
+
+
+def is_outdated(cnxt: context.RequestContext, deployment_id: str,
+                record: db_runs.Record) -> bool:
+    """Tell whether a deployment's own user has a credential of the past."""
+    if current(deployment_id, record):
+        return True
     used = json.loads(cnxt.aws_creds or '{}').get('ec2Credentials', {})
     issued = dict(parse.parse_qsl(str(_signal_id(record)).partition('?')[2]))
     return ('Signature' in issued

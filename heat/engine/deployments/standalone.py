@@ -108,9 +108,14 @@ def prepare(source: derive.Config, target: service.Target,
         supplied['deploy_signal_id'] = run_urls.issue(
             signal_base, target.deployment_id, record)
         supplied['deploy_signal_verb'] = run_urls.VERB
+    # What was secret in the last run stays so.
+    earlier = record.deployment and derive.secret_inputs(
+        record.deployment.config.config)
     config = derive.standalone(
         source, target.deployment_id, values, supplied,
-        software_deployment.SoftwareDeployment.DERIVED_CONFIG_INPUTS)
+        software_deployment.SoftwareDeployment.DERIVED_CONFIG_INPUTS,
+        [*(fields.get('secret_inputs') or ()),
+         *(name for name in earlier or () if name in values)])
     return service.Request(
         action, config, values, bool(signal_base),
         {name: fields.get(name) for name in service.LIMITS},

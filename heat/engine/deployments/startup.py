@@ -10,6 +10,7 @@ from heat.common import outages
 from heat.common import storable
 from heat.db import api as db_api
 from heat.db.deployments import migration
+from heat.db.deployments import rekeying
 from heat.db.deployments import resources as db_resources
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
@@ -22,6 +23,8 @@ def prepare() -> None:
     """Engines that start together all do this, so each step can repeat."""
     migration.check()
     cnxt = context.get_admin_context()
+    with outages.passed_over('values in plain text'):
+        rekeying.encrypt_all(cnxt)
     for row in db_servers.unregistered(cnxt):
         with outages.passed_over('server %r', row.physical_resource_id):
             _register(cnxt, row)

@@ -69,7 +69,8 @@ def receive_by_name(cnxt: context.RequestContext,
                     user_id: str | None, reading: signal_body.Reading) -> None:
     """Take a signal for a resource, whose own Keystone user is given."""
     def admit(record: db_runs.Record) -> None:
-        if run_urls.is_signed_for_earlier_run(cnxt, record):
+        if user_id and cnxt.user_id == user_id and run_urls.is_outdated(
+                cnxt, deployment_id, record):
             raise _Outdated()
 
     deployment_id = lookup.deployment_id(rsrc)

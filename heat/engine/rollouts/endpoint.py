@@ -29,6 +29,10 @@ class Rollouts:
         return orders.describe(cnxt, orders.cancel(cnxt, rollout_id))
 
     @context.request_context
+    def delete(self, cnxt: Context, rollout_id: str) -> None:
+        orders.delete(cnxt, rollout_id)
+
+    @context.request_context
     def show(self, cnxt: Context, rollout_id: str) -> Json:
         return orders.describe(cnxt, orders.get(cnxt, rollout_id))
 

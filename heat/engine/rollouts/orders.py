@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""What users ask of rollouts: to start, retry, cancel and show them."""
+"""What users ask of rollouts: to start, retry, cancel, show and delete."""
 
 import collections
 import dataclasses
@@ -64,6 +64,7 @@ def start(cnxt: Context, request: Json) -> models.Rollout:
             '"config_id" is not the ID of a software config.')) from None
     work = {'source': dataclasses.asdict(source),
             'input_values': request.get('input_values', {}),
+            'secret_inputs': request.get('secret_inputs', []),
             'signal_base': standalone.base_url(
                 cnxt, rollout.settings['signal_transport'])}
     _store(cnxt, rollout, work, request['servers'],
@@ -163,6 +164,14 @@ def cancel(cnxt: Context, rollout_id: str) -> models.Rollout:
     while runner.step(cnxt, rollout.id) and time.monotonic() < until:
         pass
     return get(cnxt, rollout.id)
+
+
+def delete(cnxt: Context, rollout_id: str) -> None:
+    """Delete a rollout, with its script and values. Its runs stay."""
+    rollout = get(cnxt, rollout_id)
+    if not rollout.ended_at:
+        raise exception.StillInProgress(what=_('rollout'), id=rollout.id)
+    runner.delete(rollout)
 
 
 def describe(cnxt: Context, rollout: models.Rollout) -> Json:

@@ -97,7 +97,9 @@ def step(cnxt: Context, rollout_id: str) -> bool:
     """Do a batch of a rollout's work, and tell whether there is more now."""
     now = timeutils.utcnow()
     rollout = db_rollouts.get(cnxt, rollout_id)
-    if rollout is None:
+    if rollout is None:  # a late result has come for a run that was kept
+        db_rollouts.clear_news(cnxt,
+                               db_rollouts.news(cnxt, rollout_id, _BATCH))
         return False
     if rollout.ended_at:
         return _Step(rollout).tidy_up(now)
@@ -110,6 +112,10 @@ def step(cnxt: Context, rollout_id: str) -> bool:
                                    version=rollout.version + 1)
     return not is_stored or bool(
         changes['due_at'] and changes['due_at'] <= timeutils.utcnow())
+
+
+def delete(rollout: models.Rollout) -> None:
+    _Step(rollout).delete()
 
 
 class _Step:
@@ -201,17 +207,23 @@ class _Step:
         """See to a rollout that has ended, and tell whether there is more."""
         cnxt, rollout = self._cnxt, self._rollout
         is_due = rollout.due_at is None or rollout.due_at <= now
-        is_old = is_due and (rollout.ended_at or now) < _history_start()
-        if self._retire(all_of_them=is_old):
+        if is_due and (rollout.ended_at or now) < _history_start():
+            self.delete()
+        elif self._retire():
             return True
-        if is_due:
+        elif is_due:
             db_rollouts.drop_whole_outputs(cnxt, rollout.id)
             db_rollouts.update(cnxt, rollout.id, {'due_at': (
                 now + WHOLE_OUTPUTS_KEPT
                 if db_rollouts.overruns(cnxt, rollout.id) else None)})
-        if is_old:
-            db_rollouts.delete(cnxt, rollout.id)  # its runs are pruned later
         return False
+
+    def delete(self) -> None:
+        while self._retire(all_of_them=True):
+            pass
+        db_rollouts.drop_whole_outputs(self._cnxt, self._rollout.id)
+        # Its runs are pruned later, like any others.
+        db_rollouts.delete(self._cnxt, self._rollout.id)
 
     def _ending(self, code: str | None, standing: standings.Standing,
                 counts: collections.Counter[str]) -> dict[str, Any]:
@@ -327,5 +339,4 @@ def prepare(target: service.Target, settings: dict[str, Any],
             work: dict[str, Any]) -> service.Request:
     return standalone.prepare(
         derive.Config(**work['source']), target, db_runs.Record(),
-        {**settings, 'input_values': work['input_values']},
-        work['signal_base'])
+        {**settings, **work}, work['signal_base'])

@@ -81,6 +81,8 @@ def replace_poll_url(cnxt: Context, server: models.Server) -> str:
         url = _new_url(cnxt,
                        db_api.resource_get(cnxt, server.resource_id).uuid)
         _replace_in_resource(cnxt, server, url)
+    # Only now, or the old poll URL could have fetched the new ones.
+    service.replace_signal_urls(cnxt, server, capability.api_url(cnxt))
     LOG.info('Replaced the poll URL of server %s', server.id)
     return url
 

@@ -18,6 +18,7 @@ class EngineTest(common.HeatTestCase):
     def setUp(self):
         super().setUp()
         self.ctx = utils.dummy_context()
+        self.patch('requests.head').return_value.status_code = 204
         self.engine = service.EngineService('a-host', 'a-topic')
 
     def make_server(self, **properties):

@@ -27,10 +27,12 @@ RUN_RULES = {
         ('URL_SIGNAL', 'CFN_SIGNAL', 'NO_SIGNAL')),
     **dict.fromkeys(_TIMEOUTS, _SECONDS),
     'fail_if_lost': ({'type': 'boolean'}, _('true or false')),
+    'secret_inputs': ({'type': 'array', 'items': {'type': 'string'}},
+                      _('a list of the names of inputs')),
 }
 # Heat sets the status, its reason and the outputs of a run.
 _RUN_FIELDS = ('config_id', 'server_id', 'stack_user_project_id', 'action',
-               'input_values', 'signal_transport')
+               'input_values', 'secret_inputs', 'signal_transport')
 
 
 def filters(req: wsgi.Request,
@@ -69,11 +71,12 @@ def page(req: wsgi.Request) -> list[Json]:
 
 def run_request(body: Json) -> Json | None:
     """Return what a body asks of a run, or None if it is a plain request."""
-    limited = any(body.get(name) for name in _LIMITS)
+    needs_run = any(body.get(name) for name in (*_LIMITS, 'secret_inputs'))
     only_limits = bool(body) and set(body) <= set(_LIMITS)
     deployment_fields.check(
         body, rules=RUN_RULES,
-        required=['signal_transport'] if limited and not only_limits else [])
+        required=['signal_transport'] if needs_run and not only_limits
+        else [])
     if not (body.get('signal_transport') or only_limits):
         return None
     request = {field: body[field] for field in _RUN_FIELDS if body.get(field)}

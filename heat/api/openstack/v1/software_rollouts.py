@@ -5,6 +5,8 @@
 from collections import abc
 from typing import Any
 
+from webob import exc
+
 from heat.api.openstack.v1 import deployment_fields as fields
 from heat.api.openstack.v1 import deployment_requests
 from heat.api.openstack.v1 import util
@@ -25,7 +27,7 @@ _AMOUNTS = {'canary': 0, 'max_parallel': 1, 'max_errors': 0}
 
 _RETRY_RULES = {
     **{name: rule for name, rule in deployment_requests.RUN_RULES.items()
-       if name != 'signal_transport'},
+       if name not in ('signal_transport', 'secret_inputs')},
     'skip_silent': _FLAG,
     'comment': ({'type': 'string', 'maxLength': 255},
                 _('text of at most 255 characters')),
@@ -37,6 +39,7 @@ _CREATE_RULES = {
                  'items': {'type': 'string', 'pattern': r'^[ -~]{1,36}\Z'}},
                 _('a list of 1 to %d server IDs') % _MOST_SERVERS),
     'input_values': ({'type': 'object'}, _('a map')),
+    'secret_inputs': deployment_requests.RUN_RULES['secret_inputs'],
     'action': fields.ACTION,
     'signal_transport': fields.one_of(('URL_SIGNAL', 'CFN_SIGNAL')),
     'keep': _FLAG,
@@ -71,6 +74,12 @@ class SoftwareRolloutController:
     def cancel(self, req: wsgi.Request, rollout_id: str,
                body: object = None) -> Json:
         return {'software_rollout': rpc.cancel(req.context, _id(rollout_id))}
+
+    @util.registered_policy_enforce
+    def delete(self, req: wsgi.Request, rollout_id: str,
+               body: object = None) -> None:
+        rpc.delete(req.context, _id(rollout_id))
+        raise exc.HTTPNoContent()
 
     @util.registered_policy_enforce
     def retry(self, req: wsgi.Request, rollout_id: str,
@@ -112,6 +121,7 @@ def routes() -> list[dict[str, str]]:
             for action, method, url in (
                 ('index', 'GET', ''), ('create', 'POST', ''),
                 ('show', 'GET', '/{rollout_id}'),
+                ('delete', 'DELETE', '/{rollout_id}'),
                 ('cancel', 'POST', '/{rollout_id}/cancel'),
                 ('retry', 'POST', '/{rollout_id}/retry'))]
 

@@ -5,6 +5,7 @@
 from typing import Any
 
 from oslo_utils import timeutils
+from webob import exc
 
 from heat.api.openstack.v1 import deployment_fields
 from heat.api.openstack.v1 import deployment_requests
@@ -42,9 +43,20 @@ class SoftwareRunController:
     @util.registered_policy_enforce
     def show(self, req: wsgi.Request, run_id: str) -> dict[str, Any]:
         """Show a run, with its outputs and its transitions."""
-        deployment_fields.check({'run_id': run_id},
-                                {'run_id': deployment_fields.LONG_ID})
-        return {'software_run': rpc.show_run(req.context, run_id)}
+        return {'software_run': rpc.show_run(req.context, _id(run_id))}
+
+    @util.registered_policy_enforce
+    def erase(self, req: wsgi.Request, run_id: str,
+              body: object = None) -> None:
+        """Erase what a run printed, and keep the record that it ran."""
+        rpc.erase_run(req.context, _id(run_id))
+        raise exc.HTTPNoContent()
+
+
+def _id(run_id: str) -> str:
+    deployment_fields.check({'run_id': run_id},
+                            {'run_id': deployment_fields.LONG_ID})
+    return run_id
 
 
 def _in_utc(field: str, moment: str) -> str:

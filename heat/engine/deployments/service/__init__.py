@@ -35,6 +35,7 @@ adopt = starting.adopt
 serve = waiting.serve
 lose = waiting.lose
 republish = waiting.republish
+replace_signal_urls = waiting.replace_signal_urls
 cancel = waiting.cancel
 time_out = waiting.time_out
 set_limits = waiting.set_limits
@@ -48,5 +49,6 @@ update_plain = plain.update_plain
 
 delete = removal.delete
 skip_unless_created = removal.skip_unless_created
+erase_output = removal.erase_output
 retire = removal.retire
 delete_server = removal.delete_server

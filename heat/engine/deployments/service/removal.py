@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""The end of a deployment or a server."""
+"""The end of a deployment, of a server, or of what a run printed."""
 
 from heat.common import context
+from heat.common import exception
+from heat.common.i18n import _
 from heat.db.deployments import models
 from heat.db.deployments import runs as db_runs
 from heat.db.deployments import servers as db_servers
@@ -106,3 +108,23 @@ def delete_server(cnxt: Context, server: models.Server) -> None:
                     found, State.CANCELLED, Code.SERVER_DELETED,
                     f'{waiting.CANCELLED} Server {server.id} was deleted.')
         db_servers.delete(cnxt, server)
+
+
+@changes.retried
+def erase_output(cnxt: Context, run_id: str) -> None:
+    with changes.begin(cnxt) as change:
+        run, = db_runs.by_id(cnxt, [run_id])
+        if run.state not in states.FINAL:
+            raise exception.StillInProgress(what=_('run'), id=run.id)
+        if run.erased_at is None:
+            run.erased_at, run.erased_by = change.now, explain.caller(cnxt)
+        # A reason can quote an error output, or a progress note.
+        if run.progress or run.output and run.state != State.SUCCEEDED:
+            run.reason = str(_('The output has been erased.'))
+        run.output = run.whole_output = run.progress = None
+        row = run.is_latest and change.record(run.deployment_id).deployment
+        if row:
+            change.session.flush()  # every writer locks the run before the row
+            row.status_reason = run.reason
+            if not run.stack_id:  # in a stack, other resources read them
+                row.output_values = None

@@ -14,6 +14,7 @@ from heat.common import storable
 from heat.db.deployments import runs as db_runs
 from heat.engine.deployments import change as changes
 from heat.engine.deployments import outcome
+from heat.engine.deployments import secrecy
 from heat.engine.deployments import states
 
 Code = states.Code
@@ -55,19 +56,22 @@ def _signal(cnxt: Context, deployment_id: str, reading: signal_body.Reading,
             if is_taken:
                 run.refusal = storable.text(reading['problem'])
             return None, reading['problem']
-        details = reading['details'] or {}
+        details = secrecy.without_hook_log(reading['details'] or {})
+        shown = change.masked(run, row, details)
         declared = row.config.config['outputs'] or []
-        if note := outcome.note_in(details, declared):
+        if note := outcome.note_in(shown, declared):
             if run.state not in states.OPEN:
                 return None, str(_('the run has ended as %s') % run.state)
-            change.take_note(run, note, by, at)
+            change.take_note(found, note, by, at)
             return None, None
-        result = outcome.judge(details, declared)
+        # Other resources read the outputs, so only the words are masked.
+        result, told = (outcome.judge(each, declared)
+                        for each in (details, shown))
         if is_taken:
             code = (Code.SIGNAL if run.state in states.OPEN
                     else Code.LATE_SIGNAL)
             run.receipt = receipt if run.rollout_id else None
-            change.end(found, result.state, code, result.reason, by,
+            change.end(found, result.state, code, told.reason, by,
                        result.output_values)
             row.updated_at = at or change.now
             owed = found.deferred
@@ -76,7 +80,7 @@ def _signal(cnxt: Context, deployment_id: str, reading: signal_body.Reading,
                     and (owed.action, owed.content) == (run.action,
                                                         run.content)):
                 change.move(owed, states.State.SKIPPED, Code.NOT_NEEDED)
-            return result.summary, None
+            return told.summary, None
         if (run.state, row.output_values) == (result.state,
                                               result.output_values):
             return None, None
@@ -84,7 +88,7 @@ def _signal(cnxt: Context, deployment_id: str, reading: signal_body.Reading,
         if run.state in states.UNANSWERED:
             run.refusal = refusal
             if by == changes.SERVER:
-                change.keep_output(run, result.output_values)
+                change.keep_output(run, row, result.output_values)
         return None, refusal
 
 

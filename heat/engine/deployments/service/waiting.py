@@ -15,6 +15,7 @@ from heat.engine.deployments import derive
 from heat.engine.deployments import explain
 from heat.engine.deployments import limits as run_limits
 from heat.engine.deployments import publish
+from heat.engine.deployments import run_urls
 from heat.engine.deployments.service import records
 from heat.engine.deployments.service import starting
 from heat.engine.deployments import states
@@ -93,6 +94,26 @@ def _lose(change: changes.Change, found: db_runs.Record) -> None:
 def republish(cnxt: Context, server: models.Server) -> None:
     found = db_servers.get(cnxt, server.project_id, server.id)
     with changes.begin(cnxt, found, pushes=False) as change:
+        change.publish()
+
+
+@changes.retried
+def replace_signal_urls(cnxt: Context, server: models.Server,
+                        base_url: str) -> None:
+    """Give a server's unanswered runs new URLs, whatever their transports.
+
+    Each keeps its config's ID, so the agent does not run it again.
+    """
+    with changes.begin(cnxt, db_servers.of_row(cnxt, server)) as change:
+        for found in change.records([
+                run.deployment_id for run
+                in db_runs.latest_on(cnxt, server.project_id, server.id)
+                if run.state in states.OPEN | states.UNANSWERED]):
+            row, run = found.deployment, found.latest
+            # A user's own config may be on other servers too.
+            if row and run and (run.stack_id or run.is_standalone):
+                row.config.config = run_urls.with_new_url(
+                    row.config.config, base_url, row.id)
         change.publish()
 
 

@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: Apache-2.0
+
+"""The values of hidden parameters, in a whole tree of stacks.
+
+A value can travel anywhere in its tree, through properties and outputs. So it
+is known by its text, and not by the way that it came.
+"""
+
+from collections import abc
+import contextlib
+import dataclasses
+import re
+import threading
+from typing import Any
+
+import cachetools
+
+from heat.common import context
+from heat.common import exception
+from heat.common import masking
+from heat.db import api as db_api
+from heat.db import stack_trees
+from heat.engine import parameters
+from heat.engine import template
+
+
+@dataclasses.dataclass(frozen=True)
+class Hidden:
+    values: frozenset[str] = frozenset()
+    # Where the templates' functions cut a text apart.
+    delimiters: frozenset[str] = frozenset()
+
+    def pieces(self) -> set[str]:
+        if not self.delimiters:
+            return set()
+        cut = re.compile('|'.join(map(re.escape, self.delimiters)))
+        return {piece for value in self.values for piece in cut.split(value)
+                if len(piece) >= masking.SHORT}
+
+
+def of_tree(cnxt: context.RequestContext, root_stack_id: str | None) -> Hidden:
+    found = []
+    for version in (stack_trees.templates(cnxt, root_stack_id)
+                    if root_stack_id else ()):
+        # An update that has just ended deletes the previous template.
+        with contextlib.suppress(exception.NotFound):
+            found.append(_of_template(cnxt, *version))
+    return Hidden(frozenset().union(*(each.values for each in found)),
+                  frozenset().union(*(each.delimiters for each in found)))
+
+
+@cachetools.cached(cachetools.LRUCache(4096), lock=threading.Lock(),
+                   key=lambda _cnxt, *version: version)
+def _of_template(cnxt: context.RequestContext, stack_id: str, template_id: int,
+                 updated_at: object) -> Hidden:
+    stored = template.Template.load(cnxt, template_id)
+    values = set()
+    for name, schema in stored.param_schemata().items():
+        if schema.hidden:
+            for given in (schema.default, stored.env.params.get(name),
+                          stored.env.param_defaults.get(name)):
+                values.update(masking.leaves(given))
+                # A list or JSON may have been given as text.
+                with contextlib.suppress(exception.HeatException, ValueError):
+                    values.update(masking.leaves(
+                        parameters.Parameter(name, schema, given).value()))
+    return Hidden(frozenset(values), frozenset(_delimiters(stored.t)))
+
+
+def _delimiters(snippet: object) -> abc.Iterator[str]:
+    if isinstance(snippet, list):
+        for item in snippet:
+            yield from _delimiters(item)
+    for name, args in snippet.items() if isinstance(snippet, dict) else ():
+        found: abc.Iterable[object] = ()
+        if name in ('str_split', 'Fn::Split') and isinstance(args, list):
+            found = args[:1]
+        elif name == 'params' and isinstance(args, dict):  # of str_replace
+            found = args
+        yield from (each for each in found if each and isinstance(each, str))
+        yield from _delimiters(args)
+
+
+def mask(cnxt: context.RequestContext, stack_id: str | None,
+         value: Any) -> Any:
+    """Mask them in Heat's own words, which short ones would only garble."""
+    if stack_id is None:
+        return value
+    hidden = of_tree(cnxt, db_api.stack_get_root_id(cnxt, stack_id))
+    return masking.Masker(each for each in hidden.values
+                          if len(each) >= masking.SHORT).value(value)
+
+
+def mask_properties(cnxt: context.RequestContext, stack_id: str,
+                    properties: dict[str, Any] | None) -> Any:
+    """For an event, whose inputs may have been secret when it was made."""
+    if not properties:
+        return properties
+    return mask(cnxt, stack_id, {
+        name: masking.everything(value) if name == 'input_values' else value
+        for name, value in properties.items()})

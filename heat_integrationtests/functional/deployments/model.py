@@ -20,15 +20,17 @@ class Member:
 
     # What its last CREATE or UPDATE succeeded with.
     applied: Values | None = None
-    # What it was last given, whether or not that succeeded.
+    # What it last fetched, whether or not that succeeded.
     given: Values | None = None
-    # The action of a run that failed or timed out.
+    # A CREATE, UPDATE or DELETE that it fetched, and that has not succeeded.
     owed: str | None = None
+    owes_resume: bool = False
+    # That of its last run, if that succeeded.
     output: str | None = None
 
     def to_reach(self, values):
         """Return the actions that bring it to these values, in order."""
-        actions = ['RESUME'] if self.owed == 'RESUME' else []
+        actions = ['RESUME'] if self.owes_resume else []
         if self.applied is None or self.owed in ('CREATE', 'DELETE'):
             actions.append('CREATE')
         elif self.owed == 'UPDATE' or self.applied != values:
@@ -51,33 +53,49 @@ class Model:
             due = self._converge(set() if operation == 'DELETE'
                                  else self.wanted)
         elif operation in ('SUSPEND', 'RESUME'):
-            due = {name: [operation] for name in self.members}
+            due = {name: [operation] for name in self.members
+                   if name not in self.never_created()}
         else:
             due = {}
         return {name: actions for name, actions in due.items()
                 if actions and name not in self.held}
 
+    def never_created(self):
+        """Return those that have nothing to suspend, resume or delete."""
+        return {name for name, member in self.members.items()
+                if member.given is None}
+
     def _converge(self, wanted):
         due = {name: self.members.setdefault(name, Member())
                .to_reach(self.values) for name in wanted}
         for name in set(self.members) - wanted:
-            if name in self.held or self.members[name].given is None:
+            if name in self.held or name in self.never_created():
                 # A DELETE that is skipped is not made up for.
                 del self.members[name]
             else:
                 due[name] = ['DELETE']
         return due
 
-    def values_for(self, name, action):
-        return self.members[name].given if action == 'DELETE' else self.values
-
-    def ran(self, name, action, succeeded, output):
+    def versions_for(self, name, action):
+        """Return the versions that a run may have."""
         member = self.members[name]
-        member.given = self.values_for(name, action)
-        member.owed = None if succeeded else action
-        member.output = output
+        if action == 'DELETE':
+            return {member.given.version}
+        if action in ('SUSPEND', 'RESUME'):
+            # The manual does not say which, for a server that is behind.
+            return {member.given.version, self.values.version}
+        return {self.values.version}
+
+    def ran(self, name, action, values, succeeded, output=None):
+        """A run with no result has not succeeded, until its late one comes."""
+        member = self.members[name]
+        member.given = values
+        member.output = output if succeeded else None
+        member.owes_resume = action == 'RESUME' and not succeeded
+        if action not in ('SUSPEND', 'RESUME'):
+            member.owed = None if succeeded else action
         if succeeded and action in ('CREATE', 'UPDATE'):
-            member.applied = self.values
+            member.applied = values
         if succeeded and action == 'DELETE':
             del self.members[name]
 
@@ -93,4 +111,4 @@ class Model:
     def outputs(self):
         """Return the output of each server whose last run succeeded."""
         return {name: self.members[name].output for name in self.wanted
-                if self.members[name].output and not self.members[name].owed}
+                if self.members[name].output}

@@ -8,6 +8,8 @@ reaches the members of a group.
 """
 
 import contextlib
+import itertools
+import json
 import os
 import random
 import time
@@ -16,6 +18,7 @@ import requests
 import testscenarios
 from testtools import content
 
+from heat_integrationtests.common import clients
 from heat_integrationtests.functional.deployments import base
 from heat_integrationtests.functional.deployments import model
 from heat_integrationtests.functional.deployments import stacks
@@ -31,6 +34,10 @@ EXIT_CODES = {'SUCCEEDED': 0, 'FAILED': 3}
 load_tests = testscenarios.load_tests_apply_scenarios
 
 
+def values_of(run):
+    return model.Values(run.config['config'], run.inputs['version'])
+
+
 class WalkTest(stacks.StacksTest):
     def setUp(self):
         super().setUp()
@@ -38,6 +45,29 @@ class WalkTest(stacks.StacksTest):
         self.steps = []
         self.addOnException(lambda _error: self.addDetail(
             'steps', content.text_content('\n'.join(self.steps))))
+
+    def in_turn(self, *choices):
+        """Go round some choices, so that a few short walks meet them all."""
+        return itertools.islice(itertools.cycle(choices), self.seed, None)
+
+    def set_hold(self, name, held):
+        self.steps.append(f'    {name} is {"held" if held else "released"}')
+        path = f'/software_servers/{self.hosts[name].id}/hold'
+        if held:
+            self.expect(200, self.api.put(path))
+        else:
+            self.expect(204, self.api.delete(path))
+
+    def until_waiting(self, stack, resource):
+        self.until(lambda: self.resource(stack, resource)['resource_status']
+                   .endswith('IN_PROGRESS'))
+        time.sleep(1)  # for a second run to be published, if it wrongly is
+
+    def check_skipped(self, action, names):
+        for name in names:
+            self.assertIn((action, 'SKIPPED', 'NEVER_CREATED'), [
+                (run['action'], run['state'], run['code']) for run
+                in self.history(server_id=self.hosts[name].id)], name)
 
 
 class ModelWalkTest(WalkTest):
@@ -56,16 +86,25 @@ class ModelWalkTest(WalkTest):
         # For each server, {config ID: (action, state)} in the order run.
         self.ran = {name: {} for name in SERVERS}
         self.standalone = {}
+        # Those that the template holds, and not the API.
+        self.flagged = set()
+        self.limit = LIMIT
+        # By server: a run whose script goes on, and one that was given up.
+        self.running, self.overdue = {}, {}
+        self.late_results = self.in_turn('SUCCEEDED', None, 'FAILED')
+        self.missed = self.in_turn('CREATE', 'UPDATE')
+        self.script_ends = self.in_turn('while waited for', 'in a reboot',
+                                        'while held', 'once released')
 
     def wanted(self):
         resources = {name: base.server(
             software_config_transport='POLL_URL',
-            no_new_deployments=name in self.model.held) for name in SERVERS}
+            no_new_deployments=name in self.flagged) for name in SERVERS}
         resources['config'] = stacks.config(self.model.values.script)
         version, on = self.model.values.version, sorted(self.model.wanted)
         properties = {'actions': [*stacks.ALL, 'SUSPEND', 'RESUME'],
                       'signal_transport': self.transport,
-                      'timeout': LIMIT, 'delivery_timeout': LIMIT}
+                      'timeout': self.limit, 'delivery_timeout': self.limit}
         if self.batch:
             resources['run'] = {
                 **stacks.group(version, on, **properties), 'update_policy': {
@@ -79,6 +118,8 @@ class ModelWalkTest(WalkTest):
     def new_runs(self, exact=True):
         found = []
         for name, host in self.hosts.items():
+            if name in self.running:
+                continue  # the agent does not poll during a script
             # A server that has been deleted can no longer poll.
             with contextlib.suppress(requests.HTTPError):
                 found += [(name, run) for run in host.runs(exact)
@@ -94,8 +135,27 @@ class ModelWalkTest(WalkTest):
             self.expect(200, run.signal(EXIT_CODES[state],
                                         deploy_stdout=run.id))
 
-    def follow(self, operation, may_fail=True):
-        """Play the servers until a stack operation ends, and check it."""
+    def end_in_stack(self, name, run, state):
+        self.end(name, run, state)
+        self.model.ran(name, run.action, values_of(run), state == 'SUCCEEDED',
+                       run.id)
+
+    def end_late(self, name, run, end):
+        """Let a script that Heat has given up on end after all, or never."""
+        self.expect(409, run.signal(deploy_status='IN_PROGRESS'))
+        if state := next(self.late_results):
+            end(name, run, state)
+            self.assertEqual(['LATE_SIGNAL'], [
+                found['code'] for found
+                in self.history(server_id=self.hosts[name].id)
+                if found['config_id'] == run.id and found['published_at']])
+        return state
+
+    def follow(self, operation, may_fail=True, interrupt=None):
+        """Play the servers until a stack operation ends, and check it.
+
+        The server named by `interrupt` is held while its script runs.
+        """
         due = self.model.plan(operation)
         self.steps.append(
             f'{operation} {"".join(self.model.values)} on '
@@ -122,17 +182,26 @@ class ModelWalkTest(WalkTest):
                 action = due[name].pop(0) if due.get(name) else None
                 self.check_run(name, run, None if failed else action)
                 left.pop()
-                state = (trouble if len(left) == left_at_trouble
-                         else 'SUCCEEDED')
-                self.end(name, run, state)
-                self.model.ran(name, action, state == 'SUCCEEDED', run.id)
-                if state != 'SUCCEEDED':
-                    failed.append(run)
+                if earlier := self.overdue.pop(name, None):
+                    self.assertIn(earlier.signal().status_code,
+                                  (403, 404, 409), 'An earlier run signalled')
+                if name == interrupt and action != 'RESUME':
+                    self.running[name] = run
+                    self.end_in_stack(name, run, 'SERVED')
+                    self.hold(name, True)
+                elif len(left) == left_at_trouble and trouble != 'SUCCEEDED':
+                    self.end_in_stack(name, run, trouble)
+                    failed.append((name, run))
+                else:
+                    self.end_in_stack(name, run, 'SUCCEEDED')
             return (status.startswith(operation)
                     and not status.endswith('IN_PROGRESS'))
         self.until(ended)
-        for run in failed:
-            self.expect(409, run.signal())
+        for name, run in failed:
+            if trouble == 'FAILED':
+                self.expect(409, run.signal())
+            elif not self.end_late(name, run, self.end_in_stack):
+                self.overdue[name] = run
         if not failed:
             self.assertEqual([], left, f'Never ran: {due}')
         if operation != 'CHECK' or self.healthy:
@@ -144,13 +213,14 @@ class ModelWalkTest(WalkTest):
     # The checks
 
     def check_run(self, name, run, action):
-        got = model.Values(run.config['config'], run.inputs['version'])
-        self.assertEqual(action, run.action, f'{name} was given {got}')
-        expected = self.model.values_for(name, action)
-        if action == 'DELETE':
-            # Its script depends on how far a failed update got.
-            expected = expected._replace(script=got.script)
-        self.assertEqual(expected, got, f'{name} was given {action}')
+        got = values_of(run)
+        message = f'{name} was given {run.action} {got}'
+        self.assertEqual(action, run.action, message)
+        self.assertIn(got.version, self.model.versions_for(name, action),
+                      message)
+        # The others' scripts depend on how far a failed update got.
+        if action in ('CREATE', 'UPDATE'):
+            self.assertEqual(self.model.values.script, got.script, message)
 
     def check_behind(self):
         if self.model.wanted:
@@ -185,6 +255,14 @@ class ModelWalkTest(WalkTest):
     def some(self, names, chance):
         return {name for name in names if self.rng.random() < chance}
 
+    def hold(self, name, held):
+        self.set_hold(name, held)
+        self.model.held = self.flagged | ({name} if held else set())
+
+    def apply(self, **how):
+        self.update(self.stack, self.wanted())
+        self.follow('UPDATE', **how)
+
     def change(self):
         """Update the stack, with any number of changes or with none."""
         changes = self.some(['script', 'version', 'held', 'wanted', 'mark'],
@@ -197,7 +275,7 @@ class ModelWalkTest(WalkTest):
         self.model.values = self.model.values._replace(
             **{key: values[key] for key in changes & set(values)})
         if 'held' in changes:
-            self.model.held = held
+            self.model.held = self.flagged = held
         if 'wanted' in changes:
             self.model.wanted = wanted
         if ('mark' in changes and self.healthy and marked in
@@ -208,14 +286,59 @@ class ModelWalkTest(WalkTest):
                 self.mark_unhealthy(self.nested(self.stack, 'run'), marked)
             else:
                 self.mark_unhealthy(self.stack, 'run')
-        self.update(self.stack, self.wanted())
-        self.follow('UPDATE')
+            self.check_behind()
+        self.apply()
 
     def suspend_and_resume(self):
         if self.healthy:
-            for action in ('suspend', 'resume'):
-                self.act(self.stack, action)
-                self.follow(action.upper(), may_fail=action == 'resume')
+            for action in ('SUSPEND', 'RESUME'):
+                self.act(self.stack, action.lower())
+                self.follow(action, may_fail=action == 'RESUME')
+                if self.healthy:
+                    self.check_skipped(action, self.model.never_created()
+                                       - self.model.held)
+
+    def give_work_to(self, name):
+        self.model.held = self.flagged = self.flagged - {name}
+        self.model.wanted = self.model.wanted | {name}
+        self.model.values = self.model.values._replace(
+            version=f'v{len(self.steps)}')
+
+    def suspend_while_behind(self):
+        """A release through the API leaves a server behind, and not held."""
+        name = self.rng.choice(self.candidates)
+        if next(self.missed) == 'CREATE' and name in self.model.members:
+            self.model.wanted = self.model.wanted - {name}
+            self.apply(may_fail=False)
+        self.give_work_to(name)
+        self.hold(name, True)
+        self.apply(may_fail=False)
+        self.hold(name, False)
+        self.suspend_and_resume()
+
+    def hold_during_a_script(self):
+        name, ends = self.rng.choice(self.candidates), next(self.script_ends)
+        self.steps.append(f'hold {name} in a script that ends {ends}')
+        self.give_work_to(name)
+        self.limit = 10 * LIMIT  # the run must outlast two updates
+        self.apply(may_fail=False, interrupt=name)
+        self.check_behind()
+        run = self.running.pop(name)
+        if ends == 'while held':
+            self.end_in_stack(name, run, 'SUCCEEDED')
+        self.hold(name, False)
+        if ends == 'once released':
+            self.end_in_stack(name, run, 'SUCCEEDED')
+
+        self.update(self.stack, self.wanted())
+        if ends == 'while waited for':
+            self.until_waiting(*((self.nested(self.stack, 'run'), name)
+                                 if self.batch else (self.stack, 'run')))
+            self.end_in_stack(name, run, 'SUCCEEDED')
+        elif ends == 'in a reboot':
+            self.end_in_stack(name, run, 'LOST')
+        self.follow('UPDATE', may_fail=False)
+        self.limit = LIMIT
 
     def check_stack(self):
         self.act(self.stack, 'check')
@@ -228,12 +351,13 @@ class ModelWalkTest(WalkTest):
     def run_standalone(self):
         name = self.rng.choice(SERVERS)
         state = self.rng.choice([*EXIT_CODES, 'CANCELLED', 'TIMED_OUT',
-                                 'SERVED'])
+                                 'SERVED', 'LATE', 'LATE'])
         self.steps.append(f'standalone on {name}, to be {state}')
         body = {'signal_transport': self.transport, 'action': 'UPDATE',
                 'server_id': self.hosts[name].id, 'config_id': self.script,
                 'input_values': {'version': str(len(self.steps))},
-                'delivery_timeout': 1 if state == 'TIMED_OUT' else LIMIT}
+                'delivery_timeout': 1 if state == 'TIMED_OUT' else LIMIT,
+                'heartbeat_timeout': 1 if state == 'LATE' else None}
         if name in self.model.held:
             self.expect(409, self.api.post('/software_deployments', json=body))
             return
@@ -255,7 +379,12 @@ class ModelWalkTest(WalkTest):
         (on, run), = self.new_runs()
         self.assertEqual((name, body['input_values']['version']),
                          (on, run.inputs['version']))
-        self.end(name, run, state)
+        if state == 'LATE':
+            self.until(lambda: self.deployment(path)['status'] == 'FAILED')
+            self.end(name, run, 'TIMED_OUT')
+            state = self.end_late(name, run, self.end)
+        else:
+            self.end(name, run, state)
         if state == 'CANCELLED':
             self.expect(200, self.api.put(path, json={'status': 'FAILED'}))
         self.assertEqual(
@@ -272,10 +401,16 @@ class ModelWalkTest(WalkTest):
         self.stack = self.create(self.wanted())
         self.hosts = {name: self.guest(self.stack, name) for name in SERVERS}
         self.follow('CREATE')
-        for step in self.rng.choices(
-                [self.change, self.run_standalone, self.suspend_and_resume,
-                 self.check_stack, self.let_time_pass],
-                [20, 5, 4, 3, 1], k=STEPS):
+        steps = []
+        if self.api.get('/software_servers', params={'limit': 1}).ok:
+            steps = [self.suspend_while_behind, self.hold_during_a_script]
+            steps *= 1 + STEPS // 30
+        steps += self.rng.choices(
+            [self.change, self.run_standalone, self.suspend_and_resume,
+             self.check_stack, self.let_time_pass],
+            [20, 7, 2, 3, 1], k=STEPS * 3 // 5)
+        self.rng.shuffle(steps)
+        for step in steps:
             step()
             self.assertEqual([], [name for name, _run in self.new_runs()])
             self.check_behind()
@@ -404,3 +539,77 @@ class RacingWalkTest(WalkTest):
              self.stdout(self.stack)))
         self.assertEqual([last.id], [run.id for host in self.hosts.values()
                                      for run in host.runs()])
+
+
+class HandleWalkTest(WalkTest):
+    """A group changes size, while Keystone drops the tokens of its handles.
+
+    Revoking a token stands in for the hour after which it expires.
+    """
+
+    scenarios = [(f'seed {seed}', {'seed': seed})
+                 for seed in range(max(1, WALKS // 4))]
+    handles = 'first', 'second'
+
+    def require_feature(self):
+        self.require_schema('WaitCondition', 'members')
+
+    def wanted(self, size):
+        resources = {'group': {
+            'type': 'OS::Heat::ResourceGroup', 'properties': {
+                'count': size,
+                'resource_def': {'type': 'OS::Heat::TestResource'}}}}
+        for name in self.handles:
+            resources[name] = {'type': 'OS::Heat::WaitConditionHandle'}
+            resources[f'{name}_ready'] = {
+                'type': 'OS::Heat::WaitCondition', 'properties': {
+                    'handle': {'get_resource': name}, 'timeout': 10 * LIMIT,
+                    'members': {'get_attr': ['group', 'refs_map']}}}
+        return base.template(**resources)
+
+    def user_data(self):
+        return {name: self.resource(self.stack, name)['attributes']
+                for name in self.handles}
+
+    def revoke(self, name):
+        self.steps.append(f'revoke the token of {name}')
+        keystone = clients.ClientManager(self.conf, True).keystone_client
+        keystone.tokens.revoke_token(self.given[name]['token'])
+
+    def send(self, token_of, to, **body):
+        return requests.post(
+            self.given[to]['endpoint'], json=body, timeout=120,
+            headers={'X-Auth-Token': self.given[token_of]['token']},
+            verify=self.verify_cert)
+
+    def resize(self, size):
+        self.steps.append(f'resize to {size}')
+        mark, old = len(self.steps), self.data
+        self.data = {id_: old.get(id_, mark) for id_ in map(str, range(size))}
+        self.update(self.stack, self.wanted(size))
+        for id_ in sorted(set(self.data) - set(old)):
+            self.until(lambda: self.resource(self.stack, 'first_ready')[
+                'resource_status'] == 'UPDATE_IN_PROGRESS')
+            for name, other in itertools.permutations(self.handles):
+                self.expect(200, self.send(name, name, id=id_, data=mark))
+                self.assertIn(self.send(other, name, id=id_).status_code,
+                              (401, 403), f'{other} opened {name}')
+        self.settle(self.stack, 'UPDATE_COMPLETE')
+        for name in self.handles:
+            self.assertEqual(self.data, json.loads(
+                self.attribute(self.stack, f'{name}_ready', 'data')), name)
+        self.assertEqual(self.given, self.user_data())
+
+    def test_new_members_are_counted_with_the_first_token(self):
+        self.stack = self.create(self.wanted(0))
+        self.settle(self.stack, 'CREATE_COMPLETE')
+        self.given, self.data = self.user_data(), {}
+        # Before it is used, since heat-api remembers a good token for minutes.
+        self.revoke('first')
+        count = max(1, STEPS // 6)
+        second_goes = self.rng.randrange(count)
+        for step in range(count):
+            if step == second_goes:
+                self.revoke('second')
+            self.resize(self.rng.choice(
+                [size for size in range(4) if size != len(self.data)]))

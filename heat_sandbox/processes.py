@@ -34,7 +34,10 @@ class Process:
 
     def __init__(self, folder: pathlib.Path, name: str) -> None:
         self.name = name
-        self.log = folder / 'logs' / f'{name}.log'
+        # The stock agents log inputs and tokens, and logs/ gets passed around.
+        kind, _, server_id = name.partition('-')
+        self.log = (folder / 'agents' / server_id / 'log' if kind == 'agent'
+                    else folder / 'logs' / f'{name}.log')
         self._pid_file = folder / 'pids' / name
         self._log_start = 0
 

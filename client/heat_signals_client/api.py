@@ -86,6 +86,9 @@ class Heat:
     def cancel_rollout(self, rollout_id: str) -> Json:
         return self._rollout('POST', rollout_id, 'cancel')
 
+    def delete_rollout(self, rollout_id: str) -> None:
+        self._call('DELETE', _path('software_rollouts', rollout_id))
+
     def rollout(self, rollout_id: str) -> Json:
         return self._rollout('GET', rollout_id)
 
@@ -108,6 +111,9 @@ class Heat:
     def run(self, run_id: str) -> Json:
         return dict(
             self._call('GET', _path('software_runs', run_id))['software_run'])
+
+    def erase_output(self, run_id: str) -> None:
+        self._call('DELETE', _path('software_runs', run_id, 'output'))
 
     def servers(self, **filters: object) -> list[Json]:
         return list(self._call('GET', '/software_servers',

@@ -35,6 +35,7 @@ class Result:
     server_name: str | None = None
     # Heat no longer has the whole output.
     is_cut: bool = False
+    is_erased: bool = False
     # The server fetched the run, and Heat gave up waiting for it.
     may_be_running: bool = False
 

@@ -104,6 +104,7 @@ class Follower:
         if self._with_output and run['config_id'] and run['state'] in (
                 'SUCCEEDED', 'FAILED'):
             shown = self._heat.run(run['id'])
-            result.outputs = shown['output_values'] or {}
+            result.outputs.update(shown['output_values'] or {})
             result.is_cut = bool(shown['output_cut'])
+            result.is_erased = bool(shown['erased_at'])
         return result

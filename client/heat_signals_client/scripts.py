@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""A script as some editor saved it, turned into what a server can run."""
+"""A script or a secret as some editor saved it, made fit for a server."""
 
 import codecs
 import re
@@ -13,7 +13,7 @@ _ENCODINGS = (
 
 
 class Unusable(Exception):
-    """Says why a script cannot run."""
+    """Says why a file cannot be used, and quotes none of it."""
 
 
 def read(content: bytes, executed: bool = True) -> str:
@@ -21,12 +21,17 @@ def read(content: bytes, executed: bool = True) -> str:
     text = _with_unix_lines(_decode(content))
     if not text.strip():
         raise Unusable('it is empty')
-    if '\0' in text:
-        raise Unusable('it holds NUL bytes, so it is not text, or is UTF-16 '
-                       'with no byte order mark. Save it as UTF-8')
     if executed and not re.match(r'#![ \t]*\S', text):
         raise Unusable('its first line does not name an interpreter. Begin '
                        'it with a line such as #!/bin/sh')
+    return text
+
+
+def read_secret(content: bytes) -> str:
+    """Decode a secret, without the newline that an editor or echo adds."""
+    text = re.sub(r'(\r*\n|\r)\Z', '', _decode(content))
+    if not text:
+        raise Unusable('it is empty')
     return text
 
 
@@ -34,12 +39,16 @@ def _decode(content: bytes) -> str:
     encoding = next((name for start, name in _ENCODINGS
                      if content.startswith(start)), 'UTF-8')
     try:
-        return content.decode(encoding).removeprefix('\ufeff')
+        text = content.decode(encoding).removeprefix('\ufeff')
     except UnicodeDecodeError as error:
         # A guess at the code page could change a path or a password.
         line = content[:error.start].decode(encoding).count('\n') + 1
         raise Unusable(f'line {line} is not {encoding} text. Save it as '
                        f'UTF-8') from None
+    if '\0' in text:
+        raise Unusable('it holds NUL bytes, so it is not text, or is UTF-16 '
+                       'with no byte order mark. Save it as UTF-8')
+    return text
 
 
 def _with_unix_lines(text: str) -> str:

@@ -3,6 +3,7 @@
 from osc_lib import exceptions
 
 from heat_signals_client.commands import history
+from heat_signals_client.commands import rollout
 from tests import base
 
 PURGED = '0a5c1b9e-7d41-4f0c-9a53-2c6d8e1f7b30'
@@ -13,7 +14,8 @@ def run(number, **fields):
     return {**dict.fromkeys((
         'deployment_id', 'config_id', 'server_id', 'stack_id', 'code',
         'reason', 'started_by', 'ended_by', 'created_at', 'published_at',
-        'served_at', 'ended_at', 'resource_name', 'progress', 'progress_at')),
+        'served_at', 'ended_at', 'resource_name', 'progress', 'progress_at',
+        'erased_at', 'erased_by')),
         'id': str(number), 'server_name': 'web\x07', 'action': 'CREATE',
         'state': 'FAILED', 'exit_code': 3, **fields}
 
@@ -133,3 +135,23 @@ class ShowTest(HistoryTest):
 
     def test_no_such_run(self):
         self.assertEqual('Not found. (HTTP 404)', self.refusal('9'))
+
+    def test_output_that_was_erased(self):
+        self.shown.update(output_values=None, erased_at='T3', erased_by='ann')
+        self.assertIn('erased at T3 by ann',
+                      self.refusal('0', '--output', 'stdout'))
+        self.openstack('0', '-f', 'json')
+        self.assertEqual(('T3', 'ann'), (self.printed()['erased_at'],
+                                         self.printed()['erased_by']))
+
+
+class RemovalTest(HistoryTest):
+    def test_one_refusal_does_not_stop_the_rest(self):
+        self.heat.meddle = lambda method, path, answer: (
+            base.fault(409, 'Not ended.') if 'open' in path else (204, None))
+        for self.command, path in (
+                (history.RunErase, '/software_runs/done/output'),
+                (rollout.RolloutDelete, '/software_rollouts/done')):
+            self.assertEqual('open: Not ended. (HTTP 409)',
+                             self.refusal('open', 'done'))
+            self.assertEqual(('DELETE', path, None), self.heat.requests[-1])

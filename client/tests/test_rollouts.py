@@ -54,7 +54,8 @@ class RolloutCase(base.CommandTest):
         names = {each['id']: each['name'] for each in self.servers}
         self.runs = {server_id: {
             **dict.fromkeys(('code', 'reason', 'exit_code', 'progress',
-                             'served_at', 'ended_at', 'output_values')),
+                             'served_at', 'ended_at', 'output_values',
+                             'erased_at')),
             'id': server_id, 'server_id': server_id, 'state': 'QUEUED',
             'server_name': names.get(server_id), 'config_id': 'c',
             'output_cut': []} for server_id in server_ids}
@@ -168,6 +169,39 @@ class RunTest(RolloutCase):
             sent['action']))
         self.assertTrue(sent['input_values']['deploy_batch_id'])
 
+    def test_secrets(self):
+        file = pathlib.Path(self.useFixture(fixtures.TempDir()).path, 'a=b')
+        file.write_text('#!/bin/sh\n')
+        self.heat.configs['mine'] = {}
+        for source in (['--script', str(file)], ['--config', 'mine']):
+            self.openstack(A, '--no-wait', *source, '--secret-input', 'x=-',
+                           '--secret-input', f'y={file}', stdin=b'tiger\n')
+            sent = self.sent(START)[-1]
+            self.assertEqual((['x', 'y'], 'tiger', '#!/bin/sh'), (
+                sent['secret_inputs'], *map(sent['input_values'].get, 'xy')))
+        config, = self.sent(('POST', '/software_configs'))
+        self.assertEqual([{'name': name, 'secret': True} for name in 'xy'],
+                         config['inputs'])
+
+    def test_a_secret_with_stray_white_space_is_pointed_out(self):
+        self.heat.configs['c'] = {}
+        for content in (b'tiger\r\n', b'tiger \n', b'tiger\n\n', b'a\r\nb'):
+            self.openstack(A, '--no-wait', '--config', 'c', '--secret-input',
+                           'x=-', stdin=content)
+        self.assertEqual(['tiger', 'tiger ', 'tiger\n', 'a\r\nb'], [
+            sent['input_values']['x'] for sent in self.sent(START)])
+        self.assertEqual(3, self.log.output.count('secret x has white space'))
+
+    def test_secrets_that_are_refused(self):
+        for options, words in (
+                ('--script - --secret-input x=-', 'only one'),
+                ('--config c --secret-input x=- --secret-input y=-', 'only'),
+                ('--config c --secret-input x=- --input-value x=1', 'twice'),
+                ('--config c --secret-input x=-', 'secret x: it is empty')):
+            self.assertRaisesRegex(exceptions.CommandError, words,
+                                   self.openstack, A, *options.split())
+        self.assertEqual([], self.heat.requests)
+
     def test_a_given_config_stays(self):
         self.heat.configs['mine'] = {}
         self.then(A, ended('SUCCEEDED', answer='42'))
@@ -255,6 +289,13 @@ class WaitTest(RolloutCase):
         self.assertEqual(130, self.openstack('r', '-f', 'json'))
         self.assertEqual(('IN_PROGRESS', []),
                          (self.printed()[0]['status'], self.sent(CANCEL)))
+
+    def test_erased_output_does_not_pass_for_none(self):
+        self.queue([A])
+        self.runs[A].update(ended('SUCCEEDED'), exit_code=0, erased_at='T')
+        self.assertEqual(0, self.openstack('r', '-f', 'json'))
+        self.assertEqual(0, self.printed()[0]['exit_code'])
+        self.assertIn('1 server(s) has been erased', self.log.output)
 
 
 class SkippedTest(RolloutCase):

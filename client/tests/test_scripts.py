@@ -61,3 +61,18 @@ class ReadTest(testtools.TestCase):
     def test_another_hook_needs_no_interpreter(self):
         self.assertEqual('- hosts: all\n',
                          scripts.read(b'- hosts: all\r\n', executed=False))
+
+
+class SecretTest(testtools.TestCase):
+    def test_only_the_mark_and_one_final_newline_go(self):
+        for secret in ('größe', ' a\t', 'two\r\nlines', 'ends\n'):
+            for ending in ('\n', '\r\n'):
+                for encoding in ('utf-8', 'utf-8-sig', 'utf-16', 'utf-32'):
+                    self.assertEqual(secret, scripts.read_secret(
+                        (secret + ending).encode(encoding)))
+        self.assertEqual('bare', scripts.read_secret(b'bare'))
+
+    def test_nothing_is_guessed(self):
+        for content in (b'\n', 'größe'.encode('cp1252'),
+                        'tiger'.encode('utf-16-le')):
+            self.assertRaises(scripts.Unusable, scripts.read_secret, content)

@@ -27,4 +27,4 @@ class AgentTest(stacks.StacksTest):
 
     def logs(self):
         return ''.join(path.read_text(errors='replace')
-                       for path in self.cloud.folder.glob('logs/heat*.log'))
+                       for path in self.cloud.folder.glob('logs/*.log'))

@@ -16,7 +16,9 @@ import fixtures
 
 from heat_integrationtests.functional.deployments import base as api
 from heat_sandbox.demo import shell
+from heat_sandbox import processes
 from tests.agents import base
+from tests.agents import test_updates
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 
@@ -28,14 +30,20 @@ printf 42 > "$heat_outputs_path.answer"
 
 
 class CommandTest(base.AgentTest):
-    def start(self, arguments, **streams):
+    def start(self, arguments, user=None, **streams):
+        """Run as "demo", or as the `user` that neighbour() has made."""
+        env = shell.environment(self.cloud) if user is None else (
+            processes.environment(
+                OS_AUTH_TYPE='v3token', OS_AUTH_URL=self.conf.auth_url,
+                OS_TOKEN=user.get_token(),
+                OS_PROJECT_ID=user.get_project_id()))
         streams = {**dict.fromkeys(('stdin', 'stdout', 'stderr'),
                                    subprocess.PIPE), **streams}
         process = self.enter(subprocess.Popen(
             # A test runner in the background hands down an ignored SIGINT.
             ['env', '--default-signal=INT,HUP', 'openstack',
              *arguments.split()],
-            env=shell.environment(self.cloud), **streams))
+            env=env, **streams))
         self.addCleanup(process.kill)
         return process
 
@@ -84,12 +92,14 @@ class RunTest(CommandTest):
         self.assertNotIn('\r', stderr)  # no bar but on a terminal
 
         stdout, _ = self.finish(self.start(
-            f'software deployment run --script - --timeout 1 --max-parallel 1 '
-            f'--max-errors 0 -f json {silent.id} {good.id}'),
-            1, SCRIPT.encode())
-        expired, unstarted = json.loads(stdout)
+            f'software deployment run --script - --max-parallel 1 '
+            f'--delivery-timeout 5 '
+            f'--input-value broken={bad.id} -f json {silent.id} {bad.id} '
+            f'{good.id}'), 1, SCRIPT.encode())
+        expired, failed, unstarted = json.loads(stdout)
         self.assertIn('never polled', expired['reason'])
-        self.assertEqual('CANCELLED', unstarted['status'])
+        self.assertEqual((3, 'CANCELLED'),
+                         (failed['exit_code'], unstarted['status']))
         self.assertEqual([], [left for server in (*ids, silent.id)
                               for left in self.deployments(server)])
 
@@ -151,6 +161,27 @@ class RolloutTest(CommandTest):
         self.assertRegex(stderr, 'late.*: COMPLETE')
         self.assertEqual([], self.history(server_id=spared.id))
 
+    def test_a_missing_input_then_a_result_after_ctrl_c(self):
+        host, = self.servers(web=api.SERVER)
+        real = self.agent(host)
+        config = self.new_config(config=test_updates.GATED,
+                                 inputs=[{'name': 'version'}])
+        run = f'software deployment run --config {config} {host.id}'
+        _, refusal = self.finish(self.start(
+            f'{run} --input-value versoin=7'), 1)
+        self.assertRegex(refusal, 'version.*HTTP 400')
+
+        process = self.start(f'{run} --input-value version=7')
+        self.until((real.folder / 'started').exists)
+        process.send_signal(signal.SIGINT)
+        _, stderr = self.finish(process, 130)
+        wait = re.search('still be running.*openstack (.*)', stderr)[1]
+        (real.folder / 'go').touch()
+        self.until(lambda: self.history(server_id=host.id, state='SUCCEEDED'))
+        stdout, _ = self.finish(self.start(f'{wait} -f value -c stdout'), 0)
+        self.assertEqual('CREATE 7\n', stdout)
+        self.until(lambda: not self.deployments(host.id))
+
 
 class StackTest(CommandTest):
     def test_watch_until_an_operator_signals(self):
@@ -161,7 +192,8 @@ class StackTest(CommandTest):
             alive=api.SERVER, dead=api.SERVER,
             held=api.server(no_new_deployments=True),
             config={'type': 'OS::Heat::SoftwareConfig', 'properties': {
-                'group': 'script', 'config': '#!/bin/sh\n'}},
+                'group': 'script', 'config': '#!/bin/sh\n',
+                'outputs': [{'name': 'answer'}]}},
             group=step('OS::Heat::SoftwareDeploymentGroup', servers={
                 name: {'get_resource': name} for name in ('alive', 'held')}),
             mapped=step('My::Step', server={'get_resource': 'dead'})),
@@ -172,14 +204,16 @@ class StackTest(CommandTest):
         dead = self.guest(self.stack, 'dead')
         stuck, = self.until(lambda: self.deployments(dead.id))
 
-        watch = self.start(f'stack deployment list {name} --watch -f json '
-                           f'--noindent')
+        watch = self.start(
+            f'stack deployment list {name} --watch -f json --noindent',
+            user=self.neighbour('reader', self.api.get_project_id()))
         first = json.loads(watch.stdout.readline())[-1]
         self.assertEqual(
             ('mapped', dead.id, 'CREATE_IN_PROGRESS', 'NEVER_POLLED'),
             tuple(first[key] for key in ('resource', 'server_id', 'status',
                                          'diagnosis')))
-        self.finish(self.start(f'software deployment signal {stuck["id"]}'), 0)
+        self.finish(self.start(f'software deployment signal {stuck["id"]} '
+                               f'--output-value answer=42'), 0)
         last = json.loads(self.finish(watch, 0)[0].splitlines()[-1])
         self.assertEqual(
             [('group/alive', 'CREATE_COMPLETE', False, None, True),
@@ -240,6 +274,7 @@ class ManualTest(CommandTest):
         stuck = self.new_deployment(server_id=dead.id,
                                     signal_transport='URL_SIGNAL')
         folder = pathlib.Path(self.useFixture(fixtures.TempDir()).path)
+        (folder / 'password.txt').write_text('snapdragon\n')
         shutil.copytree(ROOT / 'client', folder / 'client')
         env = {
             **shell.environment(self.cloud), 'WEB1': web1.id, 'WEB2': web2.id,
@@ -257,5 +292,6 @@ class ManualTest(CommandTest):
             (folder / 'site/heat_signals_client/commands/run.py').exists())
         self.assertRegex(result.stdout, r'(?s)(Filesystem.*){2}'
                                         r'(from a config.*){2}'
+                                        r'The password is \*{6}.*'
                                         r'NEVER_POLLED.*Checked by hand.*'
                                         r'transitions.*Filesystem')

@@ -113,6 +113,9 @@ class ServersTest(test_commands.CommandTest):
         self.assertEqual(f'{path}\n', self.openstack(
             f'software server list --stack {stack_name} --behind --held '
             f'-f value -c path'))
+        self.assertEqual(['UPDATE_COMPLETE', 'UPDATE_DEFERRED'], sorted(
+            self.openstack(f'stack deployment list {stack_name} -f value '
+                           f'-c status').split()))
         self.assertEqual('NOT_SERVED\n', self.openstack(
             f'software deployment diagnose {path.removesuffix("server")}run '
             f'-f value -c code'))

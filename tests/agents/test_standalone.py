@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from urllib import parse
 
 from heat_sandbox import processes
 from tests.agents import base
@@ -35,7 +36,7 @@ class StandaloneTest(base.AgentTest):
             {'deploy_stdout': 'CREATE größe $HOME\n', 'echo': 'größe $HOME',
              'deploy_stderr': 'trouble\n', 'deploy_status_code': 0},
             first['output_values'])
-        token = host.runs()[0].url.partition('token=')[2]
+        token = parse.urlsplit(host.runs()[0].url).password
 
         self.expect(200, self.api.put(path, json={
             'signal_transport': self.signal,

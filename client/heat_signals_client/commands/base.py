@@ -70,6 +70,19 @@ class ShowOne(Command, command.ShowOne):
             escaping.row(data, parsed_args.formatter))
 
 
+def on_each(ids: abc.Iterable[str],
+            action: abc.Callable[[str], None]) -> None:
+    """Go on after a refusal, and then name each ID that was refused."""
+    refusals = []
+    for each in dict.fromkeys(ids):
+        try:
+            action(each)
+        except api.Refused as error:
+            refusals.append(f'{each}: {error}')
+    if refusals:
+        raise api.Refused('\n'.join(refusals))
+
+
 def read_file(name: str) -> bytes:
     """Read a file, or standard input for "-"."""
     try:

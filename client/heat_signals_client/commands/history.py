@@ -91,6 +91,7 @@ class RunShow(base.ShowOne):
         for name, key in _STREAMS.items():
             fields[name] = outputs.pop(key, None) or ''
         fields.update(outputs=outputs, output_cut=run['output_cut'],
+                      erased_at=run['erased_at'], erased_by=run['erased_by'],
                       transitions=run['transitions'])
         if parsed_args.formatter not in escaping.EXACT_FORMATS:
             fields['output_cut'] = ', '.join(run['output_cut'])
@@ -98,6 +99,9 @@ class RunShow(base.ShowOne):
         return tuple(fields), list(fields.values())
 
     def _write(self, run: api.Json, name: str) -> None:
+        if run['erased_at']:
+            raise api.NotFound('The output of this run was erased at '
+                               '{erased_at} by {erased_by}.'.format_map(run))
         outputs = run['output_values'] or {}
         key = name if name in outputs else _STREAMS.get(name, name)
         if key not in outputs:
@@ -110,6 +114,19 @@ class RunShow(base.ShowOne):
         text = value if isinstance(value, str) else json.dumps(value)
         self.app.stdout.buffer.write(text.encode(errors='backslashreplace'))
         self.app.stdout.buffer.flush()
+
+
+class RunErase(base.Command):
+    """Erase the output of runs that have ended. Their records stay."""
+
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        parser.add_argument('runs', metavar='<run>', nargs='+', type=base.text,
+                            help='ID of a run')
+        return parser
+
+    def take_action(self, parsed_args: argparse.Namespace) -> None:
+        base.on_each(parsed_args.runs, self.heat.erase_output)
 
 
 def _line(transition: api.Json) -> str:

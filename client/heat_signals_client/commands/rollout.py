@@ -75,6 +75,19 @@ class RolloutCancel(RolloutShow):
         return self.heat.cancel_rollout(rollout_id)
 
 
+class RolloutDelete(base.Command):
+    """Delete rollouts that have ended, with their scripts and values."""
+
+    def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
+        parser = super().get_parser(prog_name)
+        parser.add_argument('rollouts', metavar='<rollout>', nargs='+',
+                            type=base.text, help='ID of a rollout')
+        return parser
+
+    def take_action(self, parsed_args: argparse.Namespace) -> None:
+        base.on_each(parsed_args.rollouts, self.heat.delete_rollout)
+
+
 class RolloutWait(rollout_waiting.Waiter):
     """Wait for a rollout to end, and show its results."""
 

@@ -126,6 +126,9 @@ class Waiter(base.Lister):
         if cut := sum(result.is_cut for result in found):
             self.log.warning('Heat has kept only the end of the output of %d '
                              'server(s).', cut)
+        if erased := sum(result.is_erased for result in found):
+            self.log.warning('The output of %d server(s) has been erased.',
+                             erased)
         if unanswered := sum(result.may_be_running for result in found):
             self.log.warning(
                 'The script may still be running on %d server(s). For results '

@@ -37,6 +37,10 @@ class Run(rollout_waiting.Starter):
         add('--input-value', metavar='<name=value>',
             action=parseractions.KeyValueAction,
             help='Input, which a script gets as a variable (repeatable)')
+        add('--secret-input', metavar='<name=file>', type=_name_and_file,
+            action='append', default=[],
+            help='Input that Heat keeps secret, read from a file, or from '
+                 'standard input for - (repeatable)')
         add('--action', metavar='<action>', default='CREATE', type=str.upper,
             help='Action that the run is for (default: %(default)s)')
         add('--signal-transport', default='URL_SIGNAL',
@@ -53,6 +57,13 @@ class Run(rollout_waiting.Starter):
         args = parsed_args
         if not args.dry_run:
             self.prepare(args)
+        secrets = _secrets(args)
+        for name, value in secrets.items():
+            # Either may be meant, and masking would hide it from the user.
+            if value != value.strip() or '\r' in value:
+                self.log.warning(
+                    'The secret %s has white space at its start or end, or '
+                    'carriage returns. It is sent as it is.', name)
         script = _script_config(args)
         if not script:
             self.heat.config(args.config)
@@ -60,11 +71,12 @@ class Run(rollout_waiting.Starter):
         if args.dry_run:
             return self._plan(args, chosen)
         with interrupts.noted() as received:
-            return self.started(args, self._start(args, script, chosen),
-                                received, bool(args.output or args.config))
+            rollout = self._start(args, script, secrets, chosen)
+            return self.started(args, rollout, received,
+                                bool(args.output or args.config))
 
     def _start(self, args: argparse.Namespace, script: api.Json | None,
-               chosen: list[str]) -> api.Json:
+               secrets: dict[str, str], chosen: list[str]) -> api.Json:
         config_id = self.heat.create_config(script) if script else args.config
         key = str(uuid.uuid4())
         try:
@@ -72,8 +84,9 @@ class Run(rollout_waiting.Starter):
                 **rollout_waiting.settings(args), 'config_id': config_id,
                 'action': args.action,
                 'signal_transport': args.signal_transport,
-                'input_values': {**(args.input_value or {}),
+                'input_values': {**(args.input_value or {}), **secrets,
                                  'deploy_batch_id': key},
+                **({'secret_inputs': list(secrets)} if secrets else {}),
                 'servers': chosen, 'keep': args.keep, 'request_key': key,
                 # A wrong ID fails in its own row, and the others run.
                 'allow_unknown': True})
@@ -116,10 +129,36 @@ def _plan_for(server: api.Json, skip_silent: bool, needs_canary: bool) -> str:
     if server['reachability'] in ('SILENT', 'NEVER_POLLED'):
         return 'skip: silent' if skip_silent else 'run'
     plan = 'canary' if needs_canary else 'run'
-    # Only Heat knows how long a script may take before that counts as silence.
+    # The list does not tell whether Heat counts it as silent by now.
     if server['reachability'] == 'BUSY' and (skip_silent or needs_canary):
         return f'{plan}, unless stuck'
     return plan
+
+
+def _name_and_file(argument: str) -> tuple[str, str]:
+    name, _, file = argument.partition('=')
+    if not (name and file):
+        raise argparse.ArgumentTypeError(
+            'give NAME=FILE, or NAME=- for standard input')
+    return name, file
+
+
+def _secrets(args: argparse.Namespace) -> dict[str, str]:
+    """Read the values. They stay out of `args`, which --debug prints."""
+    names = [*(args.input_value or ()), *(n for n, _ in args.secret_input)]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise api.Refused(f'The input {twice[0]} is given twice.')
+    files = [args.script, *(file for _, file in args.secret_input)]
+    if sum(file in ('-', '/dev/stdin') for file in files) > 1:
+        raise api.Refused('Standard input can give only one thing: the script '
+                          'or one secret. Put the others in files.')
+    values = {}
+    for name, file in args.secret_input:
+        try:
+            values[name] = scripts.read_secret(base.read_file(file))
+        except scripts.Unusable as cause:
+            raise api.Refused(f'Cannot use the secret {name}: {cause}.')
+    return values
 
 
 def _script_config(args: argparse.Namespace) -> api.Json | None:
@@ -135,4 +174,6 @@ def _script_config(args: argparse.Namespace) -> api.Json | None:
     except scripts.Unusable as cause:
         raise exceptions.CommandError(f'Cannot run the script: {cause}.')
     return {'name': 'software-deployment-run', 'group': group, 'config': text,
+            'inputs': [{'name': name, 'secret': True}
+                       for name, _ in args.secret_input],
             'outputs': [{'name': name} for name in dict.fromkeys(args.output)]}

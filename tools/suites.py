@@ -33,6 +33,8 @@ _WAITING_WORKERS = 6
 # With no slow check to fall back on, a lost wake-up fails its test.
 NO_SLOW_CHECK = {'wait_check_interval': 10**6}
 _CALM: settings.Sections = {'DEFAULT': NO_SLOW_CHECK}
+_EMBEDDED: settings.Sections = {'DEFAULT': {
+    'enable_stack_abandon': True, 'enable_stack_adopt': True, **NO_SLOW_CHECK}}
 # Tests poll all the time. Those that are about a transport name it.
 _FUNCTIONAL: settings.Sections = {'DEFAULT': {
     'default_software_config_transport': 'POLL_URL', **NO_SLOW_CHECK}}
@@ -211,7 +213,7 @@ def _embedded(run: Runner) -> None:
         Tests('embedded: real agents', 'tests/agents', _WAITING_WORKERS // 2),
         # These restart the cloud's services, so they run one at a time.
         Tests('embedded: faults', 'tests/faults', 1),
-        cloud=running('embedded', settings.Options(), _CALM))
+        cloud=running('embedded', settings.Options(), _EMBEDDED))
 
 
 def _functional(run: Runner) -> None:

@@ -2,6 +2,8 @@
 
 """Tests that have a cloud to themselves, to break and reconfigure."""
 
+import sqlalchemy
+
 from heat_sandbox import configs
 from tests.agents import base
 
@@ -29,3 +31,13 @@ class FaultTest(base.AgentTest):
         self.addCleanup(path.unlink)
         configs.write_ini(path, sections)
         self.restart(*names)
+
+    def database(self):
+        return sqlalchemy.create_engine(
+            self.cloud.settings.options.database
+            or f'sqlite:///{self.cloud.folder}/heat.db',
+            poolclass=sqlalchemy.NullPool)
+
+    def sql(self, statement, **values):
+        with self.database().begin() as connection:
+            return connection.execute(sqlalchemy.text(statement), values)

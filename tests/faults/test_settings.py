@@ -8,6 +8,7 @@ import requests
 
 from heat_integrationtests.functional.deployments import base as functional
 from heat_integrationtests.functional.deployments import stacks
+from heat_integrationtests.functional.deployments import waits
 from tests.agents import test_explanations
 from tests.faults import base
 
@@ -15,8 +16,29 @@ from tests.faults import base
 class SettingsTest(base.FaultTest):
     transport = 'CFN_SIGNAL'
 
-    def test_a_signed_url_outlives_keystones_limit(self):
-        self.configure('keystone', {'credential': {'auth_ttl': 0}})
+    def test_credentials_outlive_keystones_limits(self):
+        self.configure('keystone', {'credential': {'auth_ttl': 0},
+                                    'token': {'expiration': 5}})
+        self.check_a_handles_token()
+        self.check_a_signed_url()
+
+    def check_a_handles_token(self):
+        def body(count):
+            return functional.template(
+                handle={'type': 'OS::Heat::WaitConditionHandle'},
+                ready=waits.condition(count=count))
+        stack = self.create(body(0))
+        self.settle(stack, 'CREATE_COMPLETE')
+        handle = self.resource(stack, 'handle')['attributes']
+        headers = {'X-Auth-Token': handle['token']}
+        self.until(lambda: requests.get(
+            f'{self.conf.auth_url}/auth/catalog', headers=headers
+        ).status_code == 401)
+        self.update(stack, body(1))
+        self.expect(200, requests.post(handle['endpoint'], headers=headers))
+        self.settle(stack, 'UPDATE_COMPLETE')
+
+    def check_a_signed_url(self):
         _stack, host = self.created()
 
         def answer(**extra):
@@ -25,10 +47,9 @@ class SettingsTest(base.FaultTest):
                       'SignatureVersion': '2', **extra}
             signer = ec2_utils.Ec2Signer(host.settings['secret_access_key'])
             params['Signature'] = signer.generate({
-                'params': params, 'verb': 'POST', 'host': url.netloc,
+                'params': params, 'verb': 'PUT', 'host': url.netloc,
                 'path': parse.unquote(url.path)})
-            return requests.post(url._replace(query='').geturl(),
-                                 params=params)
+            return requests.put(url._replace(query='').geturl(), params=params)
 
         # The limit is in force: a timestamp, as stock Heat signs, is too old.
         self.expect(409, answer())

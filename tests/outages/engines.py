@@ -114,6 +114,7 @@ class Engine:
 
 
 class EnginesTest(base.AgentTest):
+    options = {}
     recovery = {}
     # With no slow check, a lost wake-up fails its test.
     slow_check = 10**6
@@ -126,7 +127,8 @@ class EnginesTest(base.AgentTest):
         configs.write_ini(settings, {
             'DEFAULT': {'num_engine_workers': 1,
                         'wait_check_interval': cls.slow_check,
-                        'default_software_config_transport': 'POLL_URL'},
+                        'default_software_config_transport': 'POLL_URL',
+                        **cls.options},
             'recovery': {'engine_timeout': ENGINE_TIMEOUT, **cls.recovery}})
         cls.engines = [Engine(sandbox, f'heat-engine-{n}') for n in (1, 2)]
 

@@ -2,6 +2,7 @@
 
 """What is promised of poll URLs, with two processes of heat-api."""
 
+from concurrent import futures
 import copy
 import time
 import uuid
@@ -105,12 +106,15 @@ class QuietPollsTest(base.FaultTest, test_inventory.InventoryTest):
         self.until(lambda: {wrong() for _poll in range(20)} and host.poll().ok)
 
     def test_no_engine_means_no_answer(self):
-        host = self.register()
+        host, new = self.register(), self.register()
         self.rest(host)
         engines = [name for name in self.heat_processes() if 'engine' in name]
         self.kill(*engines)
         time.sleep(2)
-        refused = self.expect(503, host.poll())
-        self.assertLess(refused.elapsed.total_seconds(), 10)
+        with futures.ThreadPoolExecutor() as pool:
+            for refused in pool.map(lambda ask: ask(), (
+                    host.poll, new.poll, lambda: host.poll(exact=True))):
+                self.expect(503, refused)
+                self.assertLess(refused.elapsed.total_seconds(), 10)
         self.restart(*engines)
         self.until(lambda: host.poll().ok)

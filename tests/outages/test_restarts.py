@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 
 from concurrent import futures
+import contextlib
 import os
 import signal
 import time
@@ -9,7 +10,6 @@ from unittest import mock
 import requests
 import sqlalchemy
 
-from heat_integrationtests.common import clients
 from heat_integrationtests.functional.deployments import base
 from heat_integrationtests.functional.deployments import stacks
 from heat_integrationtests.functional.deployments import waits
@@ -22,6 +22,8 @@ SLOW = {'type': 'OS::Heat::TestResource',
 
 
 class RestartsTest(engines.EnginesTest):
+    # With the pause in recording polls, a server is SILENT after 16 seconds.
+    options = {'server_silent_after': 12}
     recovery = {'max_attempts': 1, 'time_to_report': 15}
 
     def new_fleet(self):
@@ -113,10 +115,6 @@ class RestartsTest(engines.EnginesTest):
         self.reach(stack, 'ready', 'CREATE_IN_PROGRESS')
         return stack, self.attribute(stack, 'handle', 'endpoint')
 
-    def reach(self, stack, name, status):
-        self.until(lambda: self.resource(stack, name).get('resource_status')
-                   == status)
-
     def test_a_signal_wakes_a_waiter_while_its_engine_drains(self):
         first, second = self.engines
         second.stop()
@@ -174,24 +172,20 @@ class RestartsTest(engines.EnginesTest):
 
     def revoked(self):
         """Start a waiting stack, and delete the trust that Heat has for it."""
-        keystone = clients.ClientManager(self.conf, True).keystone_client
+        keystone = self.keystone()
         user, stack = self.new_owner()
         trust, = keystone.trusts.list(trustor_user=user)
         keystone.trusts.delete(trust)
         return stack
 
     def test_a_stack_whose_owner_has_left_fails_promptly(self):
-        users = clients.ClientManager(self.conf, True).keystone_client.users
         user, disabled = self.new_owner()
-        users.update(user, enabled=False)
+        self.keystone().users.update(user, enabled=False)
         stranded = disabled, self.revoked()
         self.kill_workers(*self.engines)
         for stack in stranded:
             self.assertIn('no usable credentials',
                           self.settle(stack, 'CREATE_FAILED', timeout=60))
-        # Stock Heat refuses to delete a stack whose owner is disabled.
-        users.update(user, enabled=True)
-        for stack in stranded:
             self.delete(stack)
             self.settle(stack, 'DELETE_COMPLETE')
 
@@ -259,8 +253,20 @@ class RestartsTest(engines.EnginesTest):
         self.stack = self.create(**fleet.request(self.hosts, 1))
         self.roll_out('CREATE', 1, 1, self.until_resumed(pause))
 
-    def outage(self, service):
-        """Cut all engines off until after two waits are due to time out."""
+    def reachability(self, host):
+        return self.expect(200, self.api.get(f'/software_servers/{host.id}')
+                           ).json()['software_server']['reachability']
+
+    @contextlib.contextmanager
+    def outage(self):
+        """Outlast two waits' timeouts, and an idle server's right to be quiet.
+
+        The caller brings the outage about and ends it.
+        """
+        servers = self.create(base.template(idle=base.SERVER,
+                                            dead=base.SERVER))
+        self.idle, dead = (self.guest(servers, name)
+                           for name in ('idle', 'dead'))
         stack, url = self.waiting(
             ready=waits.condition(timeout=20),
             server=base.server(software_config_transport='POLL_SERVER_CFN'),
@@ -272,26 +278,46 @@ class RestartsTest(engines.EnginesTest):
         run = self.take(host, 'CREATE', 1)
         sends = run.signal, lambda: requests.post(url, json={}, timeout=60)
         workers = [engine.ids('RUNNING') for engine in self.engines]
-        ends = time.monotonic() + OUTAGE_SECONDS
-        for engine in self.engines:
-            getattr(engine, service).cut()
-        with futures.ThreadPoolExecutor() as pool:
-            for answer in pool.map(lambda ask: ask(), (*sends, *polls)):
-                self.expect(503, answer)
-        time.sleep(max(0, ends - time.monotonic()))
-        for engine in self.engines:
-            getattr(engine, service).mend()
+        with self.engines[0].sql.begin() as connection:
+            connection.execute(sqlalchemy.text(
+                "UPDATE software_server SET last_poll_at = '2020-01-01' "
+                'WHERE id = :id'), {'id': dead.id})
+        self.idle.runs()
+        yield (*sends, *polls)
 
         self.until(lambda: self.api.get(stack).ok)
+        self.assertEqual(['ONLINE', 'SILENT'],
+                         [self.reachability(each)
+                          for each in (self.idle, dead)])
         time.sleep(3)  # for the deadlines to be applied, if they wrongly are
+        self.assertEqual('ONLINE', self.reachability(self.idle))
         for send in sends:
             self.until(lambda: send().status_code != 503)
         self.settle(stack, 'CREATE_COMPLETE')
         self.assertEqual(workers,
                          [engine.ids('RUNNING') for engine in self.engines])
 
+    def cut_off(self, service):
+        with self.outage() as asks:
+            ends = time.monotonic() + OUTAGE_SECONDS
+            for engine in self.engines:
+                getattr(engine, service).cut()
+            with futures.ThreadPoolExecutor() as pool:
+                for answer in pool.map(lambda ask: ask(), asks):
+                    self.expect(503, answer)
+            time.sleep(max(0, ends - time.monotonic()))
+            for engine in self.engines:
+                getattr(engine, service).mend()
+
     def test_the_database_is_away(self):
-        self.outage('database')
+        self.cut_off('database')
 
     def test_the_broker_is_away(self):
-        self.outage('broker')
+        self.cut_off('broker')
+
+    def test_the_api_is_away(self):
+        with self.outage():
+            self.cloud.process('heat-api').stop()
+            time.sleep(OUTAGE_SECONDS)
+            self.cloud.start('heat-api').wait_until_ready()
+        self.until(lambda: self.reachability(self.idle) == 'SILENT', 30)

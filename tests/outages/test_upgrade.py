@@ -4,6 +4,8 @@
 
 import json
 
+import requests
+
 from heat_integrationtests.functional.deployments import base as functional
 from heat_integrationtests.functional.deployments import guest
 from heat_integrationtests.functional.deployments import stacks
@@ -60,6 +62,26 @@ class StockTest(releases.ReleasesTest):
         self.answered.append(self.next_run(host, *self.answered))
         return path
 
+    def signed_urls(self, stack):
+        return (self.attribute(stack, 'url', 'value'), json.loads(
+            self.attribute(stack, 'other', 'signal'))['alarm_url'])
+
+    def assertSignedUrlsLast(self, stack, urls):
+        """Check that each signals its own handle, when Keystone refuses it."""
+        self.configure('keystone', {'credential': {'auth_ttl': 0}})
+        self.assertEqual(urls, self.signed_urls(stack))
+        aws, native = urls
+        body = {'Status': 'SUCCESS', 'UniqueId': 'late', 'Reason': '',
+                'Data': ''}
+        self.expect(200, requests.put(aws, json=body))
+        self.expect(200, requests.put(native, json={'id': 'late'}))
+        for name in ('handle', 'other'):
+            self.assertIn('late', self.api.get(
+                f'{stack}/resources/{name}/metadata').json()['metadata'])
+        for wrong in (aws.replace('handle?', 'other?'),
+                      aws.replace('Signature=', 'Signature=x')):
+            self.expect(403, requests.put(wrong, json=body))
+
     def test_upgrade(self):
         self.begin_with(builds.stock())
         stack = self.create(fleet(1))
@@ -76,6 +98,13 @@ class StockTest(releases.ReleasesTest):
         busy = self.watched(waiting)
         in_flight = self.take(busy, 'CREATE', 1)
         self.deployment_of(waiting)
+        signed = self.create(functional.template(
+            handle={'type': 'AWS::CloudFormation::WaitConditionHandle'},
+            other=waits.handle('CFN_SIGNAL'),
+            url={'type': 'OS::Heat::Value',
+                 'properties': {'value': waits.HANDLE}}))
+        self.settle(signed, 'CREATE_COMPLETE')
+        urls = self.signed_urls(signed)
 
         before = self.everything()
         self.move_engines(builds.today())
@@ -96,6 +125,7 @@ class StockTest(releases.ReleasesTest):
         self.endings[in_flight.id] = 'SUCCEEDED'
         self.endings.update((run.id, 'SUCCEEDED') for run in first_runs)
         self.assertHistory()
+        self.assertSignedUrlsLast(signed, urls)
 
         # A stack that uses nothing of ours goes back with no preparation.
         before = self.everything()

@@ -59,7 +59,7 @@ class StoresTest(base.AgentTest):
     def setUp(self):
         super().setUp()
         self.swift = swift_client.Connection(session=self.cloud.session())
-        # As the manual advises: the first stacks would each set their own.
+        # Or the stock client would set one, over the key that Heat had.
         self.swift.post_account({'x-account-meta-temp-url-key':
                                  self.cloud.settings.secrets['demo']})
 

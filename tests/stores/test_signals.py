@@ -2,8 +2,13 @@
 
 """Deployments' signals that are badly timed or badly written."""
 
+import contextlib
 import time
+from unittest import mock
 
+from keystoneauth1 import exceptions
+
+from heat_integrationtests.functional.deployments import base as functional
 from tests.stores import base
 
 
@@ -52,6 +57,41 @@ class TimingTest(base.PlayedServerTest):
         retry = self.retry_at_once(3)
         self.assertStillWaiting(self.stack)
         self.assertAnswers(retry, 3)
+
+    def test_a_late_signal_after_the_retry_began_is_not(self):
+        late = self.begin()
+        self.expect(200, self.api.put(self.deployment_of(self.stack),
+                                      json={'status': 'FAILED'}))
+        self.settle(self.stack, 'CREATE_FAILED')
+        retry = self.retry_at_once(2)
+        _until_a_second_begins()
+        with contextlib.suppress(exceptions.Unauthorized):
+            self.send(late, {'deploy_stdout': 'ran 1'})
+        self.assertStillWaiting(self.stack)
+        self.assertAnswers(retry, 2)
+
+    def test_a_late_signal_is_kept_if_no_run_has_followed(self):
+        late = self.begin(heartbeat_timeout=1)
+        self.settle(self.stack, 'CREATE_FAILED')
+        self.send(late, {'deploy_stdout': 'ran 1'})
+        self.update(self.stack, self.body())
+        self.settle(self.stack, 'UPDATE_COMPLETE', timeout=40)
+        self.assertNothingNew(self.host)
+        self.assertEqual('ran 1', self.stdout(self.stack))
+
+
+class FirstUseTest(base.StoresTest):
+    scenarios = [base.SWIFT]
+
+    def test_resources_that_first_use_swift_together(self):
+        names = [f'server{number}' for number in range(4)]
+        body = functional.template(**dict.fromkeys(
+            names, functional.server(software_config_transport=self.poll)))
+        self.enterContext(mock.patch.object(self, 'api', self.neighbour()))
+        for stack in [self.create(body) for _ in range(3)]:
+            self.settle(stack, 'CREATE_COMPLETE')
+            for name in names:
+                self.expect(200, self.guest(stack, name).poll())
 
 
 class ProgressTest(base.PlayedServerTest):

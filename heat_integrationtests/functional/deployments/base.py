@@ -51,9 +51,12 @@ class DeploymentsTest(functional_base.FunctionalTestsBase):
         admin = clients.ClientManager(self.conf, admin_credentials=True)
         return self._api(admin.identity_client.session)
 
+    def keystone(self):
+        return clients.ClientManager(self.conf, True).keystone_client
+
     def neighbour(self, role='member', project_id=None):
         """Return the API as a new user, by default of a new project."""
-        keystone = clients.ClientManager(self.conf, True).keystone_client
+        keystone = self.keystone()
         name, password = f'heat-test-{uuid.uuid4().hex}', uuid.uuid4().hex
         if project_id is None:
             project_id = keystone.projects.create(name, 'default').id
@@ -146,6 +149,10 @@ class DeploymentsTest(functional_base.FunctionalTestsBase):
                                 params={'with_attr': attributes})
         return response.json()['resource'] if response.ok else {}
 
+    def reach(self, stack, name, status):
+        self.until(lambda: self.resource(stack, name).get('resource_status')
+                   == status)
+
     def attribute(self, stack, name, attribute):
         return self.resource(stack, name, attribute)['attributes'][attribute]
 
@@ -223,3 +230,16 @@ class DeploymentsTest(functional_base.FunctionalTestsBase):
         """Return the runs on record, newest first."""
         return self.expect(200, (api or self.api).get(
             '/software_runs', params=filters)).json()['software_runs']
+
+    def run_of(self, path):
+        """Return the full record of a deployment's latest run."""
+        return self.record({'id': self.deployment(path)['run_id']})
+
+    def record(self, run):
+        return self.expect(200, self.api.get(
+            f'/software_runs/{run["id"]}')).json()['software_run']
+
+    def time_out(self, path):
+        """End a wait by a limit, with no race to get anything done first."""
+        self.expect(200, self.api.put(path, json={'timeout': 1}))
+        self.until(lambda: self.deployment(path)['status'] == 'FAILED')

@@ -14,6 +14,14 @@ from lxml import etree
 import requests
 
 
+def _api(settings, verify, prefix=''):
+    login = {key: settings[prefix + key] for key in (
+        'auth_url', 'user_id', 'password', 'project_id')}
+    return adapter.Adapter(
+        session.Session(v3.Password(**login), verify=verify, timeout=120),
+        service_type='orchestration', raise_exc=False)
+
+
 class Run:
     """One published config, which the agent would run once."""
 
@@ -33,6 +41,10 @@ class Run:
 
     def signal(self, code=0, **outputs):
         return self.send(json.dumps({'deploy_status_code': code, **outputs}))
+
+    def api(self):
+        """Heat's API as the Keystone user of a HEAT_SIGNAL run."""
+        return _api(self.inputs, self._verify, 'deploy_')
 
 
 class Guest:
@@ -94,9 +106,4 @@ class Guest:
     @functools.cached_property
     def api(self):
         """Heat's API as the Keystone user of a POLL_SERVER_HEAT server."""
-        login = {key: self.settings[key] for key in (
-            'auth_url', 'user_id', 'password', 'project_id')}
-        return adapter.Adapter(
-            session.Session(v3.Password(**login), verify=self._verify,
-                            timeout=120),
-            service_type='orchestration', raise_exc=False)
+        return _api(self.settings, self._verify)

@@ -64,6 +64,13 @@ class UnreachableTest(RolloutTest):
         self.delete(stack)
         self.settle(stack, 'DELETE_COMPLETE')
 
+    def test_a_server_that_heat_does_not_know_is_not_deferred(self):
+        body = self.body(on_unreachable='defer', delivery_timeout=3600)
+        body['resources']['run']['properties']['server'] = 'web1'
+        reason = self.settle(self.create(body), 'CREATE_FAILED', timeout=30)
+        self.assertRegex(reason, 'web1')
+        self.assertIn('software config transport', reason)
+
     def test_changing_only_these_runs_nothing(self):
         def body(**properties):
             return self.body(1, on=['server'], kind='SoftwareDeploymentGroup',
@@ -78,13 +85,14 @@ class UnreachableTest(RolloutTest):
 class GroupTest(RolloutTest):
     names = 'abcd'
 
-    def fleet(self, version, rolling=None, **properties):
+    def fleet(self, version, rolling=None, held='', **properties):
         group = stacks.group(version, list(self.names),
                              signal_transport=self.transport, **properties)
         if rolling:
             group['update_policy'] = {'rolling_update': rolling}
-        return base.template(config=stacks.config(), run=group,
-                             **dict.fromkeys(self.names, base.SERVER))
+        return base.template(config=stacks.config(), run=group, **{
+            name: base.server(no_new_deployments=name in held)
+            for name in self.names})
 
     def begin(self, body):
         self.stack = self.create(body)
@@ -135,6 +143,30 @@ class GroupTest(RolloutTest):
         runs = self.api.get('/software_runs', params={
             'server_id': self.hosts['b'].id}).json()['software_runs']
         self.assertEqual(['SUCCEEDED'] * 2, [run['state'] for run in runs])
+
+    def test_the_next_member_stands_in_for_a_canary(self):
+        def fleet(version, **properties):
+            return self.fleet(version, {'first': ['a'], 'batch_sizes': [3]},
+                              max_failures='100%', **properties)
+        self.begin(fleet(1, held='a'))
+        for names in ('b', 'cd'):
+            self.batch(names, 1)
+        self.settle(self.stack, 'CREATE_COMPLETE')
+
+        self.update(self.stack, fleet(2, **DEFER))
+        self.batch('b', 2, failing='b', dead='a')
+        self.assertIn('resources.b', self.settle(self.stack, 'UPDATE_FAILED'))
+        self.assertEqual({}, self.waiting('bcd'))
+
+    def test_reaching_no_member_fails_unless_that_is_allowed(self):
+        def fleet(**properties):
+            return self.fleet(1, held='a', on_unreachable='defer',
+                              delivery_timeout=1, **properties)
+        stack = self.create(fleet())
+        self.assertIn('b, c, d', self.settle(stack, 'CREATE_FAILED'))
+        self.update(stack, fleet(max_unreachable='100%'))
+        self.assertIn('3 servers were left behind',
+                      self.settle(stack, 'UPDATE_COMPLETE'))
 
     def test_failures_within_the_budget_and_past_it(self):
         def fleet(version):

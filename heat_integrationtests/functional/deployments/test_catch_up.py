@@ -130,17 +130,56 @@ class CatchUpTest(stacks.StacksTest):
         self.assertNotEqual('heat', self.history(
             server_id=a.id, state='SUCCEEDED')[0]['started_by'])
 
-    def test_a_failed_script_is_neither_retried_nor_rolled_back(self):
-        stack, host = self.left_behind(
-            lambda version: self.body(version, **AUTOMATIC),
-            disable_rollback=False)
+    def test_a_script_that_outlasts_a_hold_runs_once(self):
+        stack, host = self.created(**AUTOMATIC)
+        self.update(stack, self.body(2, **AUTOMATIC))
+        run = self.take(host, 'UPDATE', 2)
+        self.hold(host)
+        self.settle(stack, 'UPDATE_COMPLETE')
         self.release(host)
-        self.answer(host, 'UPDATE', 2, code=1)
-        self.settle(stack, 'UPDATE_FAILED')
-        time.sleep(LULL)
+        self.reach(stack, 'run', 'UPDATE_IN_PROGRESS')
+        self.until(lambda: not self.history(server_id=host.id,
+                                            state='DEFERRED'))
+        self.expect(200, run.signal(deploy_stdout='once'))
+        self.settle(stack, 'UPDATE_COMPLETE')
         self.assertNothingNew(host)
+        self.assertEqual('once', self.attribute(stack, 'run', 'deploy_stdout'))
+
+    def check_a_failure(self, deployments):
+        """It is not retried or rolled back, and holds up no other server."""
+        def body(version):
+            return base.template(broken=base.SERVER, sound=base.SERVER,
+                                 config=stacks.config(),
+                                 **deployments(version))
+        stack = self.create(body(1), disable_rollback=False)
+        broken, sound = hosts = [self.guest(stack, name)
+                                 for name in ('broken', 'sound')]
+        self.answer_all(stack, 'CREATE_COMPLETE', *hosts)
+        for host in hosts:
+            self.hold(host)
+        self.update(stack, body(2), disable_rollback=False)
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.release(broken)
+        self.answer(broken, 'UPDATE', 2, code=1)
         self.settle(stack, 'UPDATE_FAILED')
+
+        self.release(sound)
+        self.answer(sound, 'UPDATE', 2)
+        self.assertIn('broken', self.settle(stack, 'UPDATE_FAILED'))
+        self.assertNothingNew(broken)
         self.assertFalse(self.show(stack)['disable_rollback'])
+        self.update(stack, body(2))
+        self.assertEqual([['UPDATE'], []],
+                         self.answer_all(stack, 'UPDATE_COMPLETE', *hosts))
+
+    def test_a_failure_of_one_deployment(self):
+        self.check_a_failure(lambda version: {
+            f'on_{name}': stacks.deployment(version, name, **AUTOMATIC)
+            for name in ('broken', 'sound')})
+
+    def test_a_failure_of_one_member(self):
+        self.check_a_failure(lambda version: {
+            'run': stacks.group(version, ['broken', 'sound'], **AUTOMATIC)})
 
     def test_a_stack_that_needs_repair_is_left_alone_until_it_is_well(self):
         stack, host = self.left_behind(lambda version: self.body(

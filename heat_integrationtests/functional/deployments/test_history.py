@@ -19,10 +19,6 @@ def columns(runs, *names):
 
 
 class HistoryTest(stacks.StacksTest):
-    def record(self, run):
-        return self.expect(200, self.api.get(
-            f'/software_runs/{run["id"]}')).json()['software_run']
-
     def assertFields(self, found, **expected):
         self.assertEqual(expected, {name: found[name] for name in expected})
 
@@ -153,7 +149,7 @@ class StandaloneTest(HistoryTest):
 
     def test_refusals(self):
         for name, value in (('state', 'BANANA'), ('since', 'yesterday'),
-                            ('limit', '-1'), ('limit', 'x'),
+                            ('limit', '-1'), ('limit', 'x'), ('server', 'x'),
                             ('marker', str(uuid.uuid4()))):
             response = self.api.get('/software_runs', params={name: value})
             self.assertIn(name, self.expect(400, response).text)

@@ -95,10 +95,15 @@ class DeferralTest(HoldsTest):
         return stack, host, stuck
 
     def test_an_interrupted_run_is_owed(self):
-        stack, host, _stuck = self.rescue()
+        stack, host, stuck = self.rescue()
         self.update(stack, self.held(False, 2))
+        # The server polls on with no signal, as it would after a reboot.
         self.answer(host, 'UPDATE', 2)
         self.settle(stack, 'UPDATE_COMPLETE')
+        if self.conf.convergence_engine_enabled:
+            self.assertEqual([stuck.id], [
+                run['config_id']
+                for run in self.history(server_id=host.id, state='LOST')])
 
     def test_a_run_finished_while_held_is_kept(self):
         stack, host, stuck = self.rescue()
@@ -113,9 +118,6 @@ class RemovedMemberTest(HoldsTest):
     scenarios = [(on, {'flag_on': on}) for on in ('server', 'group')]
 
     def test_released_and_removed_in_one_update(self):
-        if self.flag_on == 'server':
-            self.require_convergence()
-
         def body(held, members):
             return self.held(held, on=members, actions=stacks.ALL,
                              kind='SoftwareDeploymentGroup')
@@ -128,8 +130,6 @@ class RemovedMemberTest(HoldsTest):
 
 class SlowReleaseTest(HoldsTest):
     def test_the_member_goes_before_its_server_is_updated(self):
-        self.require_convergence()
-
         def body(held, members, seconds=0):
             made = self.held(held, on=members, actions=stacks.ALL,
                              kind='SoftwareDeploymentGroup')

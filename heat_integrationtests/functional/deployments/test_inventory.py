@@ -23,7 +23,9 @@ class InventoryTest(stacks.StacksTest):
     def register(self, name='machine', **fields):
         host = self.with_url(self.api.post(SERVERS,
                                            json={'name': name, **fields}))
-        self.addCleanup(self.api.delete, f'{SERVERS}/{host.id}')
+        # It is refused until the stacks that use it have gone.
+        self.addCleanup(self.until, lambda: self.api.delete(
+            f'{SERVERS}/{host.id}').status_code != 409, timeout=30)
         return host
 
     def shown(self, host, *fields):
@@ -88,6 +90,38 @@ class RegisteredTest(InventoryTest):
             [(each['server_name'], each['code'])
              for each in self.history(server_id=host.id)])
 
+    def test_one_that_a_stack_uses_cannot_be_deleted(self):
+        host = self.register()
+        group = stacks.group(1, [], signal_transport='NO_SIGNAL')
+        group['properties']['servers'] = {'member': host.id}
+        unused, grouped = both = (
+            self.create(self.on(host, actions=['DELETE'])),
+            self.create(base.template(config=stacks.config(), run=group)))
+        for stack in both:
+            self.settle(stack, 'CREATE_COMPLETE')
+        refusal = self.expect(409, self.api.delete(f'{SERVERS}/{host.id}'))
+        for stack in both:
+            self.assertIn(stack.split('/')[2], refusal.text)
+
+        self.delete(grouped)
+        self.settle(grouped, 'DELETE_COMPLETE')
+        self.delete(unused)
+        self.answer(host, 'DELETE', 1)
+        self.settle(unused, 'DELETE_COMPLETE')
+        self.expect(204, self.api.delete(f'{SERVERS}/{host.id}'))
+
+    def test_it_is_busy_after_heat_has_stopped_waiting(self):
+        def cancel(path):
+            self.expect(200, self.api.put(path, json={'status': 'FAILED'}))
+        host = self.register()
+        for give_up in (self.time_out, cancel):
+            path = self.run_on(host)
+            self.next_run(host)
+            give_up(path)
+            self.assertEqual(('BUSY',), self.shown(host, 'reachability'))
+            self.assertEqual([], host.runs())
+            self.assertEqual(('ONLINE',), self.shown(host, 'reachability'))
+
     def test_filters_and_pages(self):
         ours = uuid.uuid4().hex
         b, a, c = (self.register(f'{ours}-{name}', tags=[ours, *more])
@@ -132,6 +166,69 @@ class RegisteredTest(InventoryTest):
 
 
 class OfStackTest(InventoryTest):
+    def test_it_is_behind_for_the_actions_that_would_run(self):
+        host = self.register()
+
+        def body(version):
+            actions = ['CREATE', 'RESUME']
+            made = self.on(host, version, actions=actions)
+            made['resources'].update(
+                component={'type': 'OS::Heat::SoftwareComponent',
+                           'properties': {'configs': [{
+                               'actions': actions, 'tool': 'script',
+                               'config': 'true'}]}},
+                part=stacks.deployment(
+                    version, config={'get_resource': 'component'},
+                    signal_transport=self.transport))
+            made['resources']['part']['properties']['server'] = host.id
+            return made
+
+        def assertOwed(action):
+            for name in ('run', 'part'):
+                self.assertEqual(
+                    action, self.attribute(stack, name, 'deploy_deferred'))
+            self.assertEqual([(action, 'FAILED')] * 2 if action else [],
+                             self.missed(host))
+            self.assertEqual(bool(action), host.id in self.listed(behind=True))
+        stack = self.create(body(1))
+        self.answer_all(stack, 'CREATE_COMPLETE', host)
+        self.hold(host)
+        self.update(stack, body(2))
+        self.settle(stack, 'UPDATE_COMPLETE')
+        assertOwed(None)
+
+        self.release(host)
+        self.act(stack, 'suspend')
+        self.settle(stack, 'SUSPEND_COMPLETE')
+        self.act(stack, 'resume')
+        self.until(lambda: [run.action for run in host.runs()]
+                   == ['RESUME'] * 2)
+        for run in host.runs():
+            run.signal(1)
+        self.settle(stack, 'RESUME_FAILED')
+        assertOwed('RESUME')
+
+    def test_it_is_behind_while_marked_unhealthy(self):
+        body = self.body(1, {
+            'group': stacks.group(1, ['server'], signal_transport='NO_SIGNAL'),
+            'no_create': stacks.deployment(actions=['DELETE'],
+                                           signal_transport='NO_SIGNAL')})
+        stack = self.create(body)
+        host = self.guest(stack)
+        self.answer_all(stack, 'CREATE_COMPLETE', host)
+        for name, owed in (('run', 'CREATE'), ('group', {'server': 'CREATE'}),
+                           ('no_create', None)):
+            self.mark_unhealthy(stack, name)
+            self.assertEqual([('CREATE', 'UNHEALTHY')] if owed else [],
+                             self.missed(host))
+            self.assertEqual(owed,
+                             self.attribute(stack, name, 'deploy_deferred'))
+            self._request(lambda: self.api.patch(
+                f'{stack}/resources/{name}', json={'mark_unhealthy': False}))
+            self.assertEqual([], self.missed(host))
+        self.update(stack, body)
+        self.assertEqual([[]], self.answer_all(stack, 'UPDATE_COMPLETE', host))
+
     def test_a_new_poll_url_changes_nothing_else(self):
         body = self.body(extra={
             'server': base.server(software_config_transport='POLL_URL'),
@@ -191,6 +288,42 @@ class ApiHoldTest(InventoryTest):
         self.take(host, 'DELETE', 1)
         self.hold(host)
         self.settle(stack, 'DELETE_COMPLETE')
+
+    def test_a_script_that_outlasts_a_hold_runs_once(self):
+        stack, host = self.created()
+        self.update(stack, self.body(2))
+        run = self.take(host, 'UPDATE', 2)
+        self.hold(host)
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.release(host)
+        self.update(stack, self.body(2))
+        self.reach(stack, 'run', 'UPDATE_IN_PROGRESS')
+        self.until(lambda: not self.history(server_id=host.id,
+                                            state='DEFERRED'))
+        self.expect(200, run.signal(deploy_stdout='once'))
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertNothingNew(host)
+        self.assertEqual('once', self.attribute(stack, 'run', 'deploy_stdout'))
+
+    def test_nothing_follows_a_create_that_never_ran(self):
+        host = self.register()
+        self.hold(host)
+        stack = self.create(self.on(
+            host, actions=['CREATE', 'SUSPEND', 'RESUME', 'DELETE']))
+        self.settle(stack, 'CREATE_COMPLETE')
+        self.release(host)
+        for action in ('SUSPEND', 'RESUME'):
+            self.act(stack, action.lower())
+            self.assertEqual([[]], self.answer_all(stack, f'{action}_COMPLETE',
+                                                   host))
+            self.assertIn(f'{action} run skipped',
+                          ' '.join(self.events(stack, 'run')))
+        self.delete(stack)
+        self.assertEqual([[]], self.answer_all(stack, 'DELETE_COMPLETE', host))
+        self.assertEqual(['DELETE', 'RESUME', 'SUSPEND'], [
+            run['action']
+            for run in self.history(server_id=host.id, state='SKIPPED')
+            if run['code'] == 'NEVER_CREATED'])
 
     def test_a_late_result_leaves_nothing_owed(self):
         stack, host = self.created()

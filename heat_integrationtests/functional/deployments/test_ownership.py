@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 
+from unittest import mock
+
 from heat_integrationtests.functional.deployments import base
 
 
@@ -50,3 +52,13 @@ class OwnershipTest(base.DeploymentsTest):
         for path in (f'/software_deployments/metadata/{other.id}',
                      f'{stack}/resources/b/metadata'):
             self.assertIn(host.api.get(path).status_code, (403, 404), path)
+
+
+class DisabledOwnerTest(base.DeploymentsTest):
+    def test_another_user_deletes_the_stack(self):
+        owner = self.neighbour(project_id=self.api.get_project_id())
+        with mock.patch.object(self, 'api', owner):
+            self.new_server()
+        self.keystone().users.update(owner.get_user_id(), enabled=False)
+        self.delete(self.stack)
+        self.settle(self.stack, 'DELETE_COMPLETE')

@@ -23,10 +23,6 @@ class SignsOfLife(stacks.StacksTest):
         return self.new_deployment(server_id=self.host.id,
                                    signal_transport='URL_SIGNAL', **fields)
 
-    def run_of(self, path):
-        return self.api.get('/software_runs/{run_id}'.format(
-            **self.deployment(path))).json()['software_run']
-
     def polled_until_lost(self, host, path):
         """Return how many polls it took. Heat may not count a slow one."""
         seconds = []
@@ -100,7 +96,8 @@ class LimitsTest(SignsOfLife):
         self.assertEqual('SERVED', self.deployment(path)['run_state'])
         self.polled_until_lost(self.host, path)
         self.assertEqual([], self.host.runs())
-        self.expect(409, run.signal())
+        self.expect(200, run.signal())
+        self.assertEqual('LATE_SIGNAL', self.run_of(path)['code'])
 
     def test_a_group_takes_both_and_changing_them_runs_nothing(self):
         def body(version, **limits):

@@ -3,6 +3,8 @@
 from heat_integrationtests.functional.deployments import base
 from heat_integrationtests.functional.deployments import stacks
 
+ROLLED_BACK = r'^Stack \w+ completed successfully.*status code: 1'
+
 
 class RetryTest(stacks.StacksTest):
     transport = 'CFN_SIGNAL'
@@ -52,8 +54,13 @@ class RetryTest(stacks.StacksTest):
                     disable_rollback=False)
         self.answer(host, 'UPDATE', 2, code=1)
         self.answer(host, 'UPDATE', 1)
-        self.settle(stack, 'ROLLBACK_COMPLETE')
+        self.assertRegex(self.settle(stack, 'ROLLBACK_COMPLETE'), ROLLED_BACK)
         self.assertNothingNew(host)
+
+    def test_the_rollback_of_a_create_keeps_its_cause(self):
+        stack = self.create(self.body(), disable_rollback=False)
+        self.answer(self.guest(stack), 'CREATE', 1, code=1)
+        self.assertRegex(self.settle(stack, 'ROLLBACK_COMPLETE'), ROLLED_BACK)
 
     def test_a_failed_resume_runs_again(self):
         actions = ['CREATE', 'UPDATE', 'RESUME']

@@ -7,12 +7,16 @@ from heat_integrationtests.functional.deployments import base
 PATH = '/software_rollouts'
 
 
-class RolloutTest(base.DeploymentsTest):
+class Rollouts(base.DeploymentsTest):
     def servers(self, count, **special):
+        """Return servers that have polled, and then the special ones."""
         resources = {**{f's{n}': base.SERVER for n in range(count)}, **special}
         self.stack = self.create(base.template(**resources))
         self.settle(self.stack, 'CREATE_COMPLETE')
-        return [self.guest(self.stack, name) for name in resources]
+        hosts = [self.guest(self.stack, name) for name in resources]
+        for host in hosts[:count]:
+            host.runs()
+        return hosts
 
     def post(self, path, **fields):
         found = self.expect(200, self.api.post(path, json=fields)).json()
@@ -40,6 +44,17 @@ class RolloutTest(base.DeploymentsTest):
     def outcomes(self, path):
         return [(run['state'], run['code']) for run in self.runs(path)]
 
+    def states(self, path):
+        return [run['state'] for run in self.runs(path)]
+
+    def deployment_at(self, path, position):
+        """Wait for a run to start, and return its deployment's path."""
+        self.until(lambda: self.states(path)[position] != 'QUEUED')
+        return '/software_deployments/{deployment_id}'.format(
+            **self.runs(path)[position])
+
+
+class RolloutTest(Rollouts):
     def test_a_canary_then_a_window_and_nothing_left_behind(self):
         *hosts, held = self.servers(
             4, held=base.server(no_new_deployments=True))
@@ -52,7 +67,7 @@ class RolloutTest(base.DeploymentsTest):
         self.assertEqual(('the-script', 'hush'),
                          (canary.config['config'], canary.inputs['word']))
         self.assertEqual(['SKIPPED', 'SERVED'] + ['QUEUED'] * 3,
-                         [run['state'] for run in self.runs(path)])
+                         self.states(path))
         output = 'x' * 100000
         self.expect(200, canary.signal(deploy_stdout=output))
         second, third = map(self.next_run, hosts[1:3])
@@ -103,22 +118,104 @@ class RolloutTest(base.DeploymentsTest):
         self.assertEqual(2, self.ended(again, 'COMPLETE')['total'])
         self.expect(409, self.api.post(f'{again}/retry'))
 
-    def test_timeouts_spend_the_budget(self):
-        path = self.start(self.servers(3), max_parallel=1, max_errors=1,
-                          delivery_timeout=1)
+    def test_by_default_one_failure_stops_it(self):
+        hosts = self.servers(2)
+        path = self.start(hosts, max_parallel=1)
+        self.next_run(hosts[0]).signal(code=1)
+        self.until(lambda: self.states(path)[1] != 'QUEUED')
+        self.assertEqual(('CANCELLED', 'TOO_MANY_ERRORS'),
+                         self.outcomes(path)[1])
         self.ended(path, 'FAILED')
-        self.assertEqual([('TIMED_OUT', 'DELIVERY_TIMEOUT')] * 2
+
+    def test_timeouts_spend_the_budget(self):
+        hosts = self.servers(3)
+        path = self.start(hosts, max_parallel=2, max_errors=1,
+                          heartbeat_timeout=1)
+        for host in hosts[:2]:
+            self.next_run(host)
+        self.ended(path, 'FAILED')
+        self.assertEqual([('TIMED_OUT', 'HEARTBEAT_TIMEOUT')] * 2
                          + [('CANCELLED', 'TOO_MANY_ERRORS')],
                          self.outcomes(path))
 
+    def test_a_run_that_was_never_fetched_stops_nothing(self):
+        dead, canary, last = self.servers(3)
+        path = self.post(
+            PATH, config_id=self.new_config(), allow_unknown=True, canary=1,
+            servers=[dead.id, str(uuid.uuid4()), canary.id, last.id])
+        self.expect(200, self.api.put(self.deployment_at(path, 0),
+                                      json={'delivery_timeout': 1}))
+        self.deployment_at(path, 2)
+        self.assertEqual(['PUBLISHED', 'QUEUED'], self.states(path)[2:])
+        for host in (canary, last):
+            self.next_run(host).signal()
+        self.ended(path, 'FAILED')
+        self.assertEqual(
+            [('TIMED_OUT', 'DELIVERY_TIMEOUT'), ('FAILED', 'NO_ROUTE')]
+            + [('SUCCEEDED', 'SIGNAL')] * 2, self.outcomes(path))
+
+    def test_a_script_that_may_be_running_keeps_its_place(self):
+        slow, restarted, last = hosts = self.servers(3)
+        path = self.start(hosts, max_parallel=1, max_errors='100%',
+                          heartbeat_timeout=1)
+
+        def assertWaiting(*states):
+            self.until(lambda: self.states(path)[len(states) - 1]
+                       == 'TIMED_OUT')
+            self.until(lambda: self.rollout(path)['code']
+                       == 'WAITING_FOR_SCRIPTS', timeout=30)
+            self.assertEqual([*states, *['QUEUED'] * (3 - len(states))],
+                             self.states(path))
+        run = self.next_run(slow)
+        assertWaiting('TIMED_OUT')
+        self.expect(200, run.signal(deploy_stdout='late'))
+        self.next_run(restarted)
+        assertWaiting('SUCCEEDED', 'TIMED_OUT')
+        self.assertEqual([], restarted.runs())
+
+        run = self.next_run(last)
+        found = self.ended(path, 'FAILED')
+        self.expect(200, run.signal(deploy_stdout='later'))
+        self.assertEqual(found, self.rollout(path))
+        self.assertEqual(
+            [('SUCCEEDED', 'LATE_SIGNAL', 'late'),
+             ('SUCCEEDED', 'LATE_SIGNAL', 'later')],
+            [(each['state'], each['code'],
+              each['output_values']['deploy_stdout'])
+             for each in map(self.record, self.runs(path)[::2])])
+
+    def test_the_canary_is_a_server_that_polls(self):
+        canary, other, unheard = self.servers(2, unheard=base.SERVER)
+        path = self.start([unheard, canary, other], canary=1)
+        self.until(lambda: 'PUBLISHED' in self.states(path))
+        self.assertEqual(['QUEUED', 'PUBLISHED', 'QUEUED'], self.states(path))
+        for host in (canary, other, unheard):
+            self.next_run(host).signal()
+        self.ended(path, 'COMPLETE')
+
     def test_silent_servers_are_skipped_on_request(self):
-        silent, alive = self.servers(2)
-        alive.poll()
+        alive, silent = self.servers(1, silent=base.SERVER)
         path = self.start([silent, alive], skip_silent=True, canary=1)
         self.next_run(alive).signal()
         self.ended(path, 'COMPLETE')
         self.assertEqual([('SKIPPED', 'SILENT'), ('SUCCEEDED', 'SIGNAL')],
                          self.outcomes(path))
+
+        # To skip them all is no success.
+        path = self.start([silent], skip_silent=True)
+        self.ended(path, 'FAILED')
+        self.assertEqual([('SKIPPED', 'SILENT')], self.outcomes(path))
+
+    def test_an_input_with_no_value_is_named(self):
+        host, = self.servers(1)
+        config_id = self.new_config(inputs=[
+            {'name': 'target'}, {'name': 'mode', 'default': 'safe'}])
+        for values in ({}, {'tagret': 'x'}, {'target': None}):
+            self.assertIn('target', self.expect(400, self.api.post(PATH, json={
+                'config_id': config_id, 'servers': [host.id],
+                'input_values': values})).text)
+        self.start([host], config_id=config_id, input_values={'target': 'x'})
+        self.assertEqual('safe', self.next_run(host).inputs['mode'])
 
     def test_a_repeated_request_and_a_cancel(self):
         hosts = self.servers(2)
@@ -171,7 +268,7 @@ class RolloutTest(base.DeploymentsTest):
                     PATH, json={**request, field: value}))
                 self.assertIn(field, refusal.json()['error']['message'])
         self.expect(400, self.api.post(PATH, json=[request]))
-        for field in ('status', 'limit', 'marker'):
+        for field in ('status', 'limit', 'marker', 'staus'):
             self.assertIn(field, self.expect(400, self.api.get(
                 PATH, params={field: 'x'})).text)
         self.assertEqual([], self.history(server_id=host.id))

@@ -7,8 +7,6 @@ import uuid
 from heat_integrationtests.functional.deployments import base
 from heat_integrationtests.functional.deployments import stacks
 
-LIMIT = 'max_deployment_bytes_per_server'
-
 
 class NoServerTest(stacks.StacksTest):
     scenarios = [('null', {'value': None}), ('empty', {'value': ''})]
@@ -64,7 +62,13 @@ class DeletedServerTest(base.DeploymentsTest):
 
 
 class FullServerTest(base.DeploymentsTest):
-    """17 scripts of 900 KB fit in the default 15 MiB, and 18 do not."""
+    scenarios = [
+        # The default limit is 15 MiB.
+        ('url', {'poll': 'POLL_URL', 'size': 900000, 'fitting': 17,
+                 'limit': 'max_deployment_bytes_per_server'}),
+        # The agent's XML parser takes 10 MB.
+        ('cfn', {'poll': 'POLL_SERVER_CFN', 'size': 960000, 'fitting': 10,
+                 'limit': 'POLL_SERVER_CFN'})]
 
     def stored(self, host, name):
         deployments = self.api.get('/software_deployments', params={
@@ -75,14 +79,13 @@ class FullServerTest(base.DeploymentsTest):
                 {run.id for run in host.runs()})
 
     def test_one_script_too_many(self):
-        # That is more than the XML parser of a CFN poll would take.
-        host = self.new_server(software_config_transport='POLL_URL')
-        name, text = uuid.uuid4().hex, '#' * 900000
+        host = self.new_server(software_config_transport=self.poll)
+        name, text = uuid.uuid4().hex, '#' * self.size
         large = self.new_config(name=name, config=text)
         small = self.new_config(name=name)
         run = {'server_id': host.id, 'signal_transport': 'URL_SIGNAL'}
         kept = [self.new_deployment(config_id=large, **run)
-                for _ in range(17)]
+                for _ in range(self.fitting)]
         little = self.new_deployment(config_id=small, **run)
 
         before, new = self.stored(host, name), '/software_deployments'
@@ -94,14 +97,14 @@ class FullServerTest(base.DeploymentsTest):
                 ('PUT', little, {'config_id': large})):
             refused = self.api.request(path, method, json=body, log=False)
             self.assertEqual(413, refused.status_code, list(body))
-            self.assertIn(LIMIT, refused.text)
+            self.assertIn(self.limit, refused.text)
         self.assertEqual(before, self.stored(host, name))
 
         in_a_stack = stacks.deployment()
         in_a_stack['properties']['server'] = host.id
         stack = self.create(base.template(config=stacks.config(text[:500000]),
                                           run=in_a_stack))
-        self.assertIn(LIMIT, self.settle(stack, 'CREATE_FAILED'))
+        self.assertIn(self.limit, self.settle(stack, 'CREATE_FAILED'))
 
         # A new run takes the place of the last, and a delete makes room.
         self.expect(200, self.api.put(kept[0], json={

@@ -40,6 +40,23 @@ class SignalRouteTest(bodies.BodyChecks, base.DeploymentsTest):
                              found['output_values']['deploy_stdout'])
             self.expect(200, signal(winner))
 
+    def test_a_status_word_that_is_not_a_success(self):
+        plain = self.new_config()
+        declared = self.new_config(outputs=[{'name': 'status'}])
+        for config_id, body, status in (
+                (plain, {'status': 'FAILURE.'}, 'FAILED'),
+                (plain, {'deploy_status': 'error'}, 'FAILED'),
+                (plain, {'status': 'ok'}, 'COMPLETE'),
+                (plain, {'status': 'Success'}, 'COMPLETE'),
+                (plain, {'deploy_status': 'SUCCEEDED'}, 'COMPLETE'),
+                (plain, {'deploy_status': 'COMPLETE'}, 'COMPLETE'),
+                (plain, {'status': 'up', 'deploy_status_code': 0}, 'COMPLETE'),
+                (declared, {'status': 'up'}, 'COMPLETE')):
+            path = self.new_deployment(config_id=config_id,
+                                       status='IN_PROGRESS')
+            self.expect(200, self.api.post(f'{path}/signal', json=body))
+            self.assertEqual(status, self.deployment(path)['status'], body)
+
     def test_a_long_error_output(self):
         path = self.new_deployment(config_id=self.new_config(
             outputs=[{'name': 'error', 'error_output': True}]))

@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 
+import contextlib
+
+from keystoneauth1 import exceptions
+import requests
+
 from heat_integrationtests.functional.deployments import base
 from heat_integrationtests.functional.deployments import bodies
 from heat_integrationtests.functional.deployments import stacks
@@ -62,7 +67,51 @@ class RightRunTest(stacks.StacksTest):
         self.settle(stack, 'CREATE_FAILED')
 
 
+class HeatSignalRightRunTest(stacks.StacksTest):
+    transport = 'HEAT_SIGNAL'
+
+    def test_an_earlier_run_cannot_complete_a_later_one(self):
+        stack = self.create(self.body())
+        host = self.guest(stack)
+        first = self.take(host, 'CREATE', 1)
+        signal = f'{stack}/resources/run/signal'
+        signed_in = first.api()
+        self.expect(200, signed_in.post(signal, json={
+            'deploy_status': 'IN_PROGRESS'}))
+        path = self.deployment_of(stack)
+        self.expect(200, self.api.put(path, json={'status': 'FAILED'}))
+        self.settle(stack, 'CREATE_FAILED')
+
+        self.update(stack, self.body(2))
+        second = self.take(host, 'CREATE', 2)
+        for api in (signed_in, first.api()):
+            with contextlib.suppress(exceptions.Unauthorized):
+                self.assertIn(api.post(signal, json={}).status_code,
+                              (401, 403, 404, 409))
+        self.assertEqual('IN_PROGRESS', self.deployment(path)['status'])
+        self.expect(200, second.api().post(signal,
+                                           json={'deploy_stdout': 'ran 2'}))
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertEqual('ran 2', self.stdout(stack))
+
+        self.delete(stack)
+        self.settle(stack, 'DELETE_COMPLETE')
+        self.assertEqual(set(), {
+            run.inputs['deploy_user_id'] for run in (first, second)
+        } & {user.id for user in self.keystone().users.list()})
+
+
 class TypesTest(stacks.StacksTest):
+    def test_cfn_signal_asks_for_a_put_and_takes_a_post(self):
+        stack = self.create(self.body(signal_transport='CFN_SIGNAL'))
+        run = self.take(self.guest(stack), 'CREATE', 1)
+        # After a 503, the agent repeats a PUT and not a POST.
+        self.assertEqual('PUT', run.inputs['deploy_signal_verb'])
+        self.expect(200, requests.post(run.url, json={'deploy_stdout': 'post'},
+                                       timeout=120, verify=self.verify_cert))
+        self.settle(stack, 'CREATE_COMPLETE')
+        self.assertEqual('post', self.stdout(stack))
+
     def test_url_signal_on_every_type(self):
         kinds = [f'{family}{form}' for family in ('Software', 'Structured')
                  for form in ('Deployment', 'DeploymentGroup', 'Deployments')]
@@ -74,8 +123,7 @@ class TypesTest(stacks.StacksTest):
                     signal_transport='URL_SIGNAL') for kind in kinds}))
         host = self.guest(stack)
         self.until(lambda: len(host.runs()) == len(kinds))
-        users = base.clients.ClientManager(self.conf,
-                                           True).keystone_client.users.list()
+        users = self.keystone().users.list()
         name = stack.split('/')[2]
         self.assertEqual(1, sum(name in user.name for user in users))
         for run in host.runs():

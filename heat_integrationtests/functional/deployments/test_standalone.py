@@ -15,14 +15,14 @@ class StandaloneTest(bodies.BodyChecks, base.DeploymentsTest):
     def deploy(self, **fields):
         return self.new_deployment(signal_transport=self.transport, **fields)
 
-    def run_of(self, path):
+    def published(self, path):
         config = self.api.get(
             '/software_configs/' + self.deployment(path)['config_id'])
         return guest.Run(config.json()['software_config'], self.verify_cert)
 
     def start(self):
         path = self.deploy()
-        return self.run_of(path).send, path
+        return self.published(path).send, path
 
     def test_two_runs(self):
         host = self.new_server()
@@ -61,9 +61,9 @@ class StandaloneTest(bodies.BodyChecks, base.DeploymentsTest):
 
     def test_wrong_tokens(self):
         path = self.deploy()
-        run = self.run_of(path)
+        run = self.published(path)
         address = run.url.partition('?')[0]
-        others = self.run_of(self.deploy()).url.partition('?')[2]
+        others = self.published(self.deploy()).url.partition('?')[2]
         for query in (others, '', 'token=', 'token=%FF%C3%A9'):
             run.url = f'{address}?{query}'
             self.expect(404, run.send(b'not even JSON'))
@@ -72,9 +72,26 @@ class StandaloneTest(bodies.BodyChecks, base.DeploymentsTest):
 
     def test_a_cancelled_run(self):
         path = self.deploy()
-        run = self.run_of(path)
+        run = self.published(path)
         self.expect(200, self.api.put(path, json={'status': 'FAILED'}))
+        self.expect(409, run.signal(deploy_stdout='all the same'))
+        self.assertEqual('FAILED', self.deployment(path)['status'])
+        self.assertEqual('all the same',
+                         self.run_of(path)['output_values']['deploy_stdout'])
+
+    def test_a_result_after_the_timeout(self):
+        host = self.new_server()
+        path = self.deploy(server_id=host.id)
+        run = self.next_run(host)
+        self.time_out(path)
+        for _ in range(2):
+            self.expect(200, run.signal(3, deploy_stderr='late'))
         self.expect(409, run.signal())
+        record = self.run_of(path)
+        self.assertEqual(('FAILED', 'LATE_SIGNAL', 3), (
+            record['state'], record['code'], record['exit_code']))
+        self.assertEqual(
+            'late', self.deployment(path)['output_values']['deploy_stderr'])
 
 
 class RequestsTest(base.DeploymentsTest):
@@ -85,6 +102,28 @@ class RequestsTest(base.DeploymentsTest):
         self.assertEqual('COMPLETE', self.deployment(path)['status'])
         run, = host.runs()
         self.assertEqual(('b', None), (run.inputs['a'], run.url))
+
+    def test_an_input_with_no_value_is_named(self):
+        config_id = self.new_config(inputs=[
+            {'name': 'target'}, {'name': 'mode', 'default': ''}])
+        run = {'signal_transport': 'URL_SIGNAL', 'config_id': config_id}
+        path = self.new_deployment(**run, input_values={'target': ''})
+        for values in ({}, {'tagret': 'x'}, {'target': None}):
+            body = {**run, 'input_values': values}
+            for response in (
+                    self.api.post('/software_deployments',
+                                  json={**body, 'server_id': 'a-server'}),
+                    self.api.put(path, json=body)):
+                self.assertIn('target', self.expect(400, response).text)
+
+    def test_deployments_of_one_name_are_served_in_the_order_made(self):
+        host, config_id = self.new_server(), self.new_config()
+        steps = [str(number) for number in range(8)]
+        for step in steps:
+            self.new_deployment(
+                server_id=host.id, config_id=config_id,
+                signal_transport='URL_SIGNAL', input_values={'step': step})
+        self.assertEqual(steps, [run.inputs['step'] for run in host.runs()])
 
     def test_a_server_that_heat_cannot_reach(self):
         path = self.new_deployment(signal_transport='URL_SIGNAL')

@@ -24,13 +24,27 @@ class TimeoutsTest(stacks.StacksTest):
         self.assertIn(f'(delivery_timeout: 2 s). Server {host.id}', reason)
         self.assertExplained(stack, host, 'has never polled')
 
-    def test_served_in_time_but_not_answered(self):
-        stack = self.create(self.body(delivery_timeout=10, timeout=12))
+    def test_served_in_time_but_answered_late(self):
+        body = self.body(delivery_timeout=10, timeout=12)
+        stack = self.create(body)
         host = self.guest(stack)
         run = self.take(host, 'CREATE', 1)
         self.assertIn('(timeout: 12 s)', self.settle(stack, 'CREATE_FAILED'))
         self.assertExplained(stack, host, 'was served at')
-        self.expect(409, run.signal())
+
+        self.expect(409, run.send('{"deploy_status": "IN_PROGRESS"}'))
+        self.expect(200, run.signal(deploy_stdout='late'))
+        path = self.deployment_of(stack)
+        record = self.run_of(path)
+        self.assertEqual(
+            ('COMPLETE', 'SUCCEEDED', 'LATE_SIGNAL', 'late'),
+            (self.deployment(path)['status'], record['state'], record['code'],
+             record['output_values']['deploy_stdout']))
+        self.settle(stack, 'CREATE_FAILED')
+        self.update(stack, body)
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertNothingNew(host)
+        self.assertEqual('late', self.attribute(stack, 'run', 'deploy_stdout'))
 
     def test_the_stack_gives_up(self):
         stack = self.create(self.body(), timeout_mins=1)

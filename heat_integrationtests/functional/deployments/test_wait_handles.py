@@ -4,6 +4,7 @@ import json
 import subprocess
 
 from heat_integrationtests.functional.deployments import base
+from heat_integrationtests.functional.deployments import stacks
 from heat_integrationtests.functional.deployments import waits
 
 
@@ -37,6 +38,42 @@ class HandleTest(waits.WaitsTest):
         self.update(self.stack, base.template())
         self.settle(self.stack, 'UPDATE_COMPLETE')
         self.expect(404, self.send({}))
+
+    def test_a_group_grows_after_keystone_has_dropped_the_token(self):
+        def body(count):
+            default = {'type': 'OS::Heat::WaitConditionHandle'}
+            return base.template(
+                handle=default, other=default, server=base.SERVER,
+                config=stacks.config(), ready=waits.condition(count=count),
+                run=stacks.deployment(signal_transport='NO_SIGNAL'))
+        self.start(body(0))
+        self.settle(self.stack, 'CREATE_COMPLETE')
+        notify = self.attribute(self.stack, 'handle', 'curl_cli')
+        token = self.attribute(self.stack, 'handle', 'token')
+        # This stands for its expiry. It is unused, so no API has it cached.
+        self.keystone().tokens.revoke_token(token)
+
+        self.update(self.stack, body(1))
+        subprocess.run(
+            ['sh', '-c', notify + """ --fail --data-binary '{"id": "new"}'"""],
+            check=True, capture_output=True, timeout=120)
+        self.settle(self.stack, 'UPDATE_COMPLETE')
+        self.assertEqual({'new': None}, self.data())
+        self.assertEqual(notify,
+                         self.attribute(self.stack, 'handle', 'curl_cli'))
+
+        def assertRefused(method, path, token=token):
+            self.assertIn(self.send(
+                {}, method, self.url.replace('handle/signal', path),
+                **{'X-Auth-Token': token}).status_code, (401, 403), path)
+        assertRefused('POST', 'other/signal')
+        assertRefused('POST', 'run/signal')
+        assertRefused('GET', 'handle/metadata')
+        assertRefused('GET', 'server/metadata')
+        assertRefused('POST', 'handle/signal', token[:-8])
+        self.delete(self.stack)
+        self.settle(self.stack, 'DELETE_COMPLETE')
+        assertRefused('POST', 'handle/signal')
 
     def test_malformed_signals(self):
         self.start(base.template(handle=waits.handle('TOKEN_SIGNAL')))
@@ -79,7 +116,7 @@ class HandleTest(waits.WaitsTest):
         self.update(self.stack, counted(1, timeout=3600))
         self.settle(self.stack, 'UPDATE_COMPLETE')
 
-    def test_good_token_is_not_blamed_for_a_timeout(self):
+    def test_a_timeout_gives_the_count(self):
         stack = self.create(counted(1, transport='TOKEN_SIGNAL', timeout=1))
         self.assertRegex(self.settle(stack, 'CREATE_FAILED'),
                          '0 of 1 received$')

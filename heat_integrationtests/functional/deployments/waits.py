@@ -29,10 +29,6 @@ class WaitsTest(base.DeploymentsTest):
         if word not in self.api.get(f'/resource_types/OS::Heat::{kind}').text:
             self.lacks(f'OS::Heat::{kind} has no {word}.')
 
-    def reach(self, stack, name, status):
-        self.until(lambda: self.resource(stack, name).get('resource_status')
-                   == status)
-
     def start(self, body, **fields):
         """Create a stack, and find the URL of its handle."""
         self.stack = self.create(body, **fields)

@@ -17,13 +17,16 @@ from typing import Any
 
 from heat_sandbox import cloud as sandbox_cloud
 from heat_sandbox import configs
+from heat_sandbox import processes
 from heat_sandbox import settings
+from tools.patchset import export
 from tools.patchset import tree
 from tools import services
 from tools import web_server
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 TREE = tree.folder(ROOT)
+_CORE_TREE = ROOT / 'build/tree-core'
 # Otherwise a sandbox has stock's api-paste.ini, as an upgraded cloud may.
 OUR_PIPELINE: settings.Sections = {
     'paste_deploy': {'api_paste_config': TREE / 'etc/heat/api-paste.ini'}}
@@ -42,6 +45,7 @@ _FUNCTIONAL: settings.Sections = {'DEFAULT': {
 _BY_ENGINE = ('(test_holds|test_retries|test_random_walk|test_timeouts|'
               'test_wait_members|test_poll_url|RightRunTest|'
               'ReplacedServerTest|ApiHoldTest|OfStackTest|test_budgets|'
+              'AddedByUpdateTest|ConditionRenamedTest|HeldServerTest|'
               'NoServerTest|DeletedServerTest|InAStackTest)')
 _STORES_BY_ENGINE = ('test_(first_run|retry|hold_and_release|a_late_signal|'
                      'members)')
@@ -216,6 +220,27 @@ def _embedded(run: Runner) -> None:
         cloud=running('embedded', settings.Options(), _EMBEDDED))
 
 
+class _CoreCloud(sandbox_cloud.Cloud):
+    """A cloud whose Heat has only the topic "core"."""
+
+    def start(self, name: str,
+              heat: pathlib.Path | None = None) -> processes.Process:
+        return super().start(name, heat or _CORE_TREE)
+
+
+def _core(run: Runner) -> None:
+    export.to_folder(tree.PatchSet(ROOT), _CORE_TREE,
+                     export.Options(only=['core']))
+    for name, legacy in (('core-convergence', False), ('core-legacy', True)):
+        run.tests(
+            dataclasses.replace(_functional_tests(name, _WAITING_WORKERS // 2),
+                                top=_CORE_TREE),
+            # This leaves the cloud on the whole series, so it comes last.
+            Tests(f'{name}: real agents, and an upgrade', 'tests/core', 1),
+            cloud=running(name, settings.Options(legacy=legacy),
+                          kind=_CoreCloud))
+
+
 def _functional(run: Runner) -> None:
     run.tests(_functional_tests('convergence', _WAITING_WORKERS),
               cloud=_on_services('convergence', _FUNCTIONAL))
@@ -271,7 +296,7 @@ def _nova(run: Runner) -> None:
 
 
 _SUITES = {'lint': _lint, 'unit': _unit, 'tools': _tools, 'docs': _docs,
-           'embedded': _embedded, 'functional': _functional,
+           'embedded': _embedded, 'core': _core, 'functional': _functional,
            'outages': _outages, 'services': _services, 'nova': _nova,
            'postgres': _postgresql, 'web': _web, 'stores': _stores}
 

@@ -134,7 +134,8 @@ class Masker:
         for secret in self._secrets:
             places += _places(secret, text)
         # Secrets may overlap, so all are found before any is replaced.
-        parts, kept_from = [], 0
+        parts: list[str] = []
+        kept_from = 0
         for start, end in sorted(places):
             if start > kept_from or not parts:
                 parts += [text[kept_from:start], MASK]

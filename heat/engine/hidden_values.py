@@ -54,7 +54,7 @@ def of_tree(cnxt: context.RequestContext, root_stack_id: str | None) -> Hidden:
 def _of_template(cnxt: context.RequestContext, stack_id: str, template_id: int,
                  updated_at: object) -> Hidden:
     stored = template.Template.load(cnxt, template_id)
-    values = set()
+    values: set[str] = set()
     for name, schema in stored.param_schemata().items():
         if schema.hidden:
             for given in (schema.default, stored.env.params.get(name),

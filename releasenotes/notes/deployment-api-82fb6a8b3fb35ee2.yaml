@@ -6,13 +6,8 @@ features:
     /v1/{tenant_id}/software_runs/{id}`` adds a run's outputs and transitions.
     Their policies are ``software_runs:index`` and ``software_runs:show``.
   - |
-    A software deployment made through the API can now run and report back.
-    Give ``signal_transport`` (``URL_SIGNAL``, ``CFN_SIGNAL`` or ``NO_SIGNAL``)
-    when creating it, or when updating it to start a new run.
-  - |
-    ``POST /v1/{tenant_id}/software_deployments/{id}/signal`` reports the
-    result of a software deployment. Its policy is
-    ``software_deployments:signal``.
+    The ``signal_transport`` of a software deployment made through the API may
+    also be ``CFN_SIGNAL`` or ``NO_SIGNAL``.
   - |
     Listing software deployments takes ``status``, ``limit`` and ``marker``.
 upgrade:

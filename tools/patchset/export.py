@@ -74,6 +74,23 @@ def to_new(patchset: tree.PatchSet, folder: pathlib.Path,
         raise
 
 
+def to_folder(patchset: tree.PatchSet, folder: pathlib.Path,
+              options: Options) -> None:
+    """Write the files that an export onto the pinned release ends with."""
+    positions = selected(patchset, options)
+    files = dict(patchset.heat)
+    for patch in (patchset.patches[position] for position in positions):
+        for path in patch.files:
+            ours = patchset.root / path
+            files[path] = ours.read_bytes(), ours.stat().st_mode
+        for path in patch.diffs:
+            text = patchset.weave_of(path).text_with(positions)
+            files[path] = text.encode(), files[path][1]
+    shutil.rmtree(folder, ignore_errors=True)
+    for path, (content, mode) in files.items():
+        pinned.write(folder / path, content, mode)
+
+
 def selected(patchset: tree.PatchSet, options: Options) -> list[int]:
     """Return the positions of the patches to export."""
     allowed = [position for position, patch in enumerate(patchset.patches)

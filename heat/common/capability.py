@@ -10,6 +10,7 @@ The series stays the same when a URL is replaced, which tells the holder of an
 outdated URL from a stranger. Only digests of a token cross RPC.
 """
 
+import contextlib
 import functools
 import hashlib
 import hmac
@@ -33,7 +34,8 @@ LOG = logging.getLogger(__name__)
 
 # Both APIs answer here with whether they got an Authorization header.
 HEADER_CHECK = '/authorization_check'
-_SECONDS_BETWEEN_CHECKS = 600
+_SECONDS_BETWEEN_CHECKS = 60
+_last_checked: dict[str, bool] = {}
 _TOKEN = re.compile(r'://heat:([^@/]+)@|\?token=(.+)')
 _UP_TO_VERSION = re.compile(r'(.*/v1)(/.*)?')
 
@@ -60,17 +62,19 @@ def _with_password(url: str, password: str) -> str:
 @functools.lru_cache(16)
 def _passes_header(base_url: str, period: float) -> bool:
     """Ask the API, since mod_wsgi keeps the header back unless told not to."""
-    try:
+    with contextlib.suppress(OSError):
         status = requests.head(
             _with_password(base_url + HEADER_CHECK, 'check'), timeout=2,
             **config.get_ssl_options('heat')).status_code
-    except OSError:
-        return True  # an engine need not be able to reach the public URL
-    if is_hidden := 400 <= status < 500:
-        LOG.warning('%s does not get the Authorization header, so tokens go '
-                    'in the query, which web servers log. For mod_wsgi, set '
-                    '"WSGIPassAuthorization On".', base_url)
-    return not is_hidden
+        if status < 500:
+            _last_checked[base_url] = status == 204
+    # In doubt, a URL that is logged is better than one that does not work.
+    if not (passes := _last_checked.get(base_url, False)):
+        LOG.warning('%s cannot be reached, or does not get the Authorization '
+                    'header. So tokens go in the query, which web servers '
+                    'log. For mod_wsgi, set "WSGIPassAuthorization On".',
+                    base_url)
+    return passes
 
 
 def prove(token: str) -> Proof:

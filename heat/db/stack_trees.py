@@ -31,3 +31,12 @@ def templates(cnxt: context.RequestContext, root_stack_id: str
               ) -> list[tuple[str, int, datetime.datetime | None]]:
     """List the stack, the ID and the time of last change of each."""
     return list(cnxt.session.execute(_TEMPLATES, {'root': root_stack_id}))
+
+
+@db_api.context_manager.reader
+def root(cnxt: context.RequestContext, stack_id: str) -> str:
+    """Find the root, also of a stack that has been deleted."""
+    while owner := cnxt.session.scalar(
+            sqlalchemy.select(_Stack.owner_id).where(_Stack.id == stack_id)):
+        stack_id = owner
+    return stack_id

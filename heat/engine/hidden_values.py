@@ -12,16 +12,19 @@ import dataclasses
 import re
 import threading
 from typing import Any
+from typing import TYPE_CHECKING
 
 import cachetools
 
 from heat.common import context
 from heat.common import exception
 from heat.common import masking
-from heat.db import api as db_api
 from heat.db import stack_trees
 from heat.engine import parameters
 from heat.engine import template
+
+if TYPE_CHECKING:
+    from heat.engine import stack as parser
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,21 +84,21 @@ def _delimiters(snippet: object) -> abc.Iterator[str]:
         yield from _delimiters(args)
 
 
-def mask(cnxt: context.RequestContext, stack_id: str | None,
-         value: Any) -> Any:
-    """Mask them in Heat's own words, which short ones would only garble."""
-    if stack_id is None:
-        return value
-    hidden = of_tree(cnxt, db_api.stack_get_root_id(cnxt, stack_id))
-    return masking.Masker(each for each in hidden.values
-                          if len(each) >= masking.SHORT).value(value)
+def _masker(cnxt: context.RequestContext,
+            stack_id: str | None) -> masking.Masker:
+    """This is for Heat's own words, which short values would only garble."""
+    hidden = of_tree(cnxt, stack_id and stack_trees.root(cnxt, stack_id))
+    return masking.Masker(each for each in hidden.values | hidden.pieces()
+                          if len(each) >= masking.SHORT)
+
+
+def mask_reason(stack: 'parser.Stack', reason: object) -> str:
+    return _masker(stack.context, stack.id).text(str(reason))
 
 
 def mask_properties(cnxt: context.RequestContext, stack_id: str,
                     properties: dict[str, Any] | None) -> Any:
     """For an event, whose inputs may have been secret when it was made."""
-    if not properties:
-        return properties
-    return mask(cnxt, stack_id, {
+    return properties and _masker(cnxt, stack_id).value({
         name: masking.everything(value) if name == 'input_values' else value
         for name, value in properties.items()})

@@ -4,9 +4,9 @@
 
 import hashlib
 import json
-from urllib import parse
 
 from heat_integrationtests.functional.deployments import base as functional
+from heat_integrationtests.functional.deployments import guest
 from heat_integrationtests.functional.deployments import stacks
 from heat_sandbox import agent
 from tests.agents import test_commands
@@ -23,14 +23,10 @@ test "$password" = other
 DIGEST = hashlib.sha256(SECRET.encode()).hexdigest()
 
 
-def token_of(url):
-    return parse.urlsplit(url).password
-
-
 class SecretTest(test_commands.CommandTest):
     def assertKept(self, text, *urls):
         for word in (*WORDS, *(part for url in urls
-                               for part in token_of(url).split('.'))):
+                               for part in guest.token_of(url).split('.'))):
             self.assertNotIn(word, text)
 
     def test_a_hidden_parameter(self):
@@ -74,7 +70,7 @@ class SecretTest(test_commands.CommandTest):
             'name': 'vault'}).json()['software_server']
         self.addCleanup(self.api.delete, f'/software_servers/{server["id"]}')
         # The form of URL that servers enrolled by an earlier release hold.
-        url, token = server['poll_url'], token_of(server['poll_url'])
+        url, token = server['poll_url'], guest.token_of(server['poll_url'])
         real = agent.Agent.of_poll_url(
             self.cloud, url.replace(f'heat:{token}@', '') + f'?token={token}')
         self.addCleanup(real.stop)

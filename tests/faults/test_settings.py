@@ -67,7 +67,7 @@ class SettingsTest(base.FaultTest):
         self.new_deployment(server_id=host.id, signal_transport='URL_SIGNAL')
         self.until(lambda: len(host.runs()) == 3)
         self.answered = host.runs()
-        by_url, = [run for run in self.answered if 'token=' in run.url]
+        by_url, = [run for run in self.answered if '//heat:' in run.url]
         for run in self.answered:
             self.expect(200, run.signal())
         self.settle(stack, 'CREATE_COMPLETE')

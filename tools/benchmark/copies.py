@@ -7,6 +7,7 @@ The functions that return text return SQL, for ``Database.copy``.
 
 import json
 import math
+from urllib import parse
 import uuid
 import zlib
 
@@ -74,13 +75,14 @@ def servers(database: databases.Database, stack: str, kind: str,
 def registered(database: databases.Database, server_id: str, url: str,
                numbers: range) -> dict[str, str]:
     """Copy a registered server. Map each ID to a URL with its own token."""
-    start = url.partition('?token=')[2][:-len(server_id)]
+    token = str(parse.urlsplit(url).password)
+    start = token[:-len(server_id)]
     original = database.original('software_server', id=server_id)
     database.copy('software_server', original | {'token_digest': start},
                   numbers, id=nth_id(MEASURED), name='CONCAT(:name, seq)',
                   token_digest=f'SHA2(CONCAT(:token_digest, '
                                f'{nth_id(MEASURED)}), 256)')
-    return {copy: url[:-len(copy)].replace(server_id, copy) + copy
+    return {copy: url.replace(server_id, copy).replace(token, start + copy)
             for copy, in database.rows(
                 f'SELECT {nth_id(MEASURED)} '
                 f'FROM seq_{numbers[0]}_to_{numbers[-1]}')}

@@ -30,11 +30,12 @@ def noted_in(config: derive.Config, hidden: hidden_values.Hidden,
              last: db_runs.Record) -> derive.Config:
     """Add to a config which of the values that it holds are secret."""
     known = hidden.values | hidden.pieces()
-    if last.deployment:  # a DELETE has the values of the run before
-        known |= set(last.deployment.config.config.get(_KEY, ()))
+    # A DELETE has the values of the run before, whose outputs also stay.
+    row = last.deployment
+    known |= set(in_config(row.config.config) if row else ())
     if not known:
         return config
-    text = '\n'.join(masking.leaves(config.body))
+    text = '\n'.join(masking.leaves([config.body, row and row.output_values]))
     found = {secret for secret in known if masking.occurs(secret, text)}
     # This finds a piece that was cut out in any other way.
     found.update(

@@ -12,6 +12,7 @@ from heat.common import signal_body
 from heat.common import storable
 from heat.db import resource_metadata
 from heat.engine import function
+from heat.engine import hidden_values
 from heat.engine import stack as parser
 from heat.engine import stk_defn
 from heat.engine.waiting import wake_ups
@@ -36,8 +37,8 @@ def receive(engine: 'service.EngineService', handle: _Handle,
         raise
     cnxt, stack = handle.context, handle.stack
     wake_ups.send(cnxt, stack.id, handle.name, followed=True)
-    handle._add_event('SIGNAL', handle.status,
-                      storable.text(f'Signal: {summary}'))
+    handle._add_event('SIGNAL', handle.status, storable.text(
+        hidden_values.mask_reason(stack, f'Signal: {summary}')))
 
     if not _has_metadata(stack):
         return

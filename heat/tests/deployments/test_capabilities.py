@@ -13,10 +13,29 @@ ID = str(uuid.uuid4())
 
 
 def proof_of(url):
-    return capability.prove(url.partition('token=')[2])
+    return capability.prove(capability.token_of(url))
 
 
 class TokenTest(common.HeatTestCase):
+    def setUp(self):
+        super().setUp()
+        self.check = self.patch('requests.head')
+        self.check.return_value.status_code = 204
+
+    def test_the_token_is_in_the_query_unless_its_header_arrives(self):
+        clock = self.patch('time.monotonic')
+        base = f'http://{uuid.uuid4()}/v1'
+        for hour, (answer, in_query) in enumerate((
+                (OSError(), True), (204, False), (OSError(), False),
+                (503, False), (412, True), (503, True))):
+            clock.return_value = 3600 * hour
+            self.check.side_effect = [answer if isinstance(answer, OSError)
+                                      else mock.Mock(status_code=answer)]
+            url = capability.issue(base, 'kind', ID)
+            self.assertEqual((in_query, not in_query),
+                             ('?token=' in url, '//heat:' in url), hour)
+            self.assertTrue(capability.is_for(url, 'kind', ID))
+
     def test_a_replaced_url(self):
         old = capability.issue('http://h/v1', 'kind', ID)
         url = capability.issue('http://h/v1', 'kind', ID, replacing=old)

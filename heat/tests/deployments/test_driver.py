@@ -24,9 +24,9 @@ class UrlSignalTest(waiting.WaitingTest):
         self.begin(resource)
         inputs = derive.input_values(self.row(resource).config.config)
         self.assertEqual('PUT', inputs['deploy_signal_verb'])
-        self.assertTrue(inputs['deploy_signal_id'].startswith(
-            'http://heat.invalid/v1/deployment_signals/'
-            f'{resource.resource_id}?token='), inputs)
+        self.assertRegex(inputs['deploy_signal_id'],
+                         '^http://heat:.+@heat.invalid/v1/deployment_signals/'
+                         f'{resource.resource_id}$')
         self.assertIsNone(resource._get_user_id())
 
 

@@ -29,7 +29,7 @@ class HandleUrlTest(waits.WaitTest):
         handle_urls.Endpoint(self.engine).signal(
             context.RequestContext(is_admin=False),
             entity_id or self.handle.uuid,
-            capability.prove((url or self.url).partition('token=')[2]),
+            capability.prove(capability.token_of(url or self.url)),
             {'details': details})
 
     def test_signal_needs_no_keystone_and_no_other_resource(self):

@@ -82,9 +82,10 @@ class PollTest(runs.RunsTest):
 class PollUrlTest(base.EngineTest):
     def test_a_url_reads_its_own_server_while_that_lives(self):
         other = self.make_server(software_config_transport='POLL_URL')
-        proofs = [capability.prove(polls.url_of(other).split('=')[1])]
+        proofs = [capability.prove(capability.token_of(polls.url_of(other)))]
         server = self.make_server(software_config_transport='POLL_URL')
-        proofs.append(capability.prove(polls.url_of(server).split('=')[1]))
+        proofs.append(
+            capability.prove(capability.token_of(polls.url_of(server))))
         self.assertIsNone(server._get_user_id())
 
         def poll(proof):

@@ -48,7 +48,7 @@ class StandaloneTest(waiting.WaitingTest):
     def signal(self, made, url):
         guest_endpoints.RunUrls().signal(
             utils.dummy_context(tenant_id=None), made['id'],
-            capability.prove(url.partition('token=')[2]), {'details': {}})
+            capability.prove(capability.token_of(url)), {'details': {}})
 
     def break_publishing(self):
         self.patchobject(resource_metadata, 'write', side_effect=OSError)
@@ -57,8 +57,8 @@ class StandaloneTest(waiting.WaitingTest):
         made = self.create(input_values={'given': 'a', 'extra': 'b'})
         inputs = self.inputs(made)
         self.assertRegex(inputs.pop('deploy_signal_id'),
-                         f'^http://heat.invalid/v1/deployment_signals/'
-                         f'{made["id"]}[?]token=.{{76}}$')
+                         '^http://heat:.{76}@heat.invalid/v1/'
+                         f'deployment_signals/{made["id"]}$')
         self.assertEqual(
             {'given': 'a', 'left': 'default', 'extra': 'b',
              'deploy_server_id': self.server.resource_id,

@@ -14,6 +14,11 @@ from lxml import etree
 import requests
 
 
+def token_of(url):
+    """Find the token of a capability URL, in either of its forms."""
+    return parse.urlsplit(url).password or url.partition('?token=')[2]
+
+
 def _api(settings, verify, prefix=''):
     login = {key: settings[prefix + key] for key in (
         'auth_url', 'user_id', 'password', 'project_id')}

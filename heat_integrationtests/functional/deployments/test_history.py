@@ -5,6 +5,7 @@ import time
 import uuid
 
 from heat_integrationtests.functional.deployments import base
+from heat_integrationtests.functional.deployments import guest
 from heat_integrationtests.functional.deployments import stacks
 
 RUN = {'signal_transport': 'URL_SIGNAL'}
@@ -175,7 +176,7 @@ class StandaloneTest(HistoryTest):
                           deploy_stderr='e')
         shown = json.dumps([runs, current, past])
         for run in (served, *host.runs()):
-            self.assertNotIn(run.url.partition('token=')[2], shown)
+            self.assertNotIn(guest.token_of(run.url), shown)
         self.assertNotIn(secret, shown)
 
     def test_who_may_read(self):

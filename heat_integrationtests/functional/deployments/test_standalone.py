@@ -62,10 +62,10 @@ class StandaloneTest(bodies.BodyChecks, base.DeploymentsTest):
     def test_wrong_tokens(self):
         path = self.deploy()
         run = self.published(path)
-        address = run.url.partition('?')[0]
-        others = self.published(self.deploy()).url.partition('?')[2]
-        for query in (others, '', 'token=', 'token=%FF%C3%A9'):
-            run.url = f'{address}?{query}'
+        url, token = run.url, guest.token_of(run.url)
+        others = guest.token_of(self.published(self.deploy()).url)
+        for wrong in (others, '', token[:-1], '%C3%A9'):
+            run.url = url.replace(token, wrong)
             self.expect(404, run.send(b'not even JSON'))
         self.expect(405, requests.get(address, verify=self.verify_cert))
         self.assertEqual('IN_PROGRESS', self.deployment(path)['status'])

@@ -1,0 +1,5 @@
+---
+security:
+  - |
+    The log no longer has the values of a database statement that failed. They
+    could be hidden parameters, inputs or credentials.

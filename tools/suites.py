@@ -270,7 +270,9 @@ def _postgresql(run: Runner) -> None:
 
 
 def _web(run: Runner) -> None:
-    run.tests(Tests('uWSGI behind Apache', 'tests/web', _WAITING_WORKERS // 3),
+    run.tests(Tests('uWSGI behind Apache', 'tests/web', _WAITING_WORKERS // 3,
+                    'test_apache'),
+              Tests('mod_wsgi', 'tests/web', 1, 'test_mod_wsgi'),
               cloud=_behind_apache())
 
 

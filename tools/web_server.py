@@ -2,13 +2,14 @@
 
 """A sandbox's APIs on uWSGI behind Apache, laid out as devstack does.
 
-It takes Debian's apache2-bin, uwsgi-core and uwsgi-plugin-python3, which
-start no service. The plugin's Python must be of the same version as this one.
+heat-api is also there on mod_wsgi. Debian's packages for all this start no
+service. Their Python must be of the same version as this one.
 """
 
 from collections import abc
 import contextlib
 import pathlib
+import shutil
 import sys
 import sysconfig
 import tempfile
@@ -25,6 +26,7 @@ _ROOT = pathlib.Path(__file__).resolve().parents[1]
 _ADVICE = _ROOT / 'doc/source/deployments/examples'
 _APACHE = pathlib.Path('/usr/sbin/apache2')
 _UWSGI = pathlib.Path('/usr/bin/uwsgi_python{}{}'.format(*sys.version_info))
+_MOD_WSGI = pathlib.Path('/usr/lib/apache2/modules/mod_wsgi.so')
 # Each API's module, its type in the catalog, and the end of its URL there.
 _APIS = {
     'heat-api': ('heat.wsgi.api', 'orchestration', 'v1/%(project_id)s'),
@@ -34,11 +36,11 @@ _APIS = {
 @contextlib.contextmanager
 def serving(cloud: sandbox_cloud.Cloud) -> abc.Iterator[None]:
     """Put the web server in the place of a running cloud's own."""
-    for program in (_APACHE, _UWSGI):
+    for program in (_APACHE, _UWSGI, _MOD_WSGI):
         if not program.exists():
             raise settings.SandboxError(
-                f'{program} is missing. Install apache2-bin, uwsgi-core and '
-                f'uwsgi-plugin-python3.')
+                f'{program} is missing. Install apache2-bin, uwsgi-core, '
+                f'uwsgi-plugin-python3 and libapache2-mod-wsgi-py3.')
     cloud.process('heat-api').stop()
     # Apache's workers give up root, and could not enter the cloud's folder.
     with tempfile.TemporaryDirectory() as scratch:
@@ -57,6 +59,8 @@ def _start_uwsgi(cloud: sandbox_cloud.Cloud, api: str,
                  sockets: pathlib.Path) -> None:
     folder = cloud.folder
     ini = folder / f'{api}-uwsgi.ini'
+    # Only signed URLs need it, so heat-api keeps the default format.
+    advice = f'ini = {_ADVICE}/uwsgi-logs.ini' if api == 'heat-api-cfn' else ''
     ini.write_text(f"""\
 [uwsgi]
 module = {_APIS[api][0]}:application
@@ -72,16 +76,37 @@ add-header = Connection: close
 pythonpath = {sysconfig.get_path('purelib')}
 pythonpath = {_ROOT}/build/tree
 pyargv = --config-file {folder}/heat.conf --config-dir {folder}/heat.conf.d
-ini = {_ADVICE}/uwsgi-logs.ini
+{advice}
 """)
     cloud.process(f'uwsgi-{api}').start([_UWSGI, '--ini', ini],
                                         processes.environment())
 
 
+def _mod_wsgi(cloud: sandbox_cloud.Cloud, scratch: pathlib.Path) -> list[str]:
+    """Serve heat-api at /wsgi-default, and at /wsgi-passing with a header."""
+    arguments = ['heat-api']
+    for conf in (cloud.folder / 'heat.conf',
+                 *cloud.folder.glob('heat.conf.d/*')):
+        copy = shutil.copyfile(conf, scratch / conf.name)
+        arguments += ['--config-file', str(copy)]
+    script = scratch / 'heat.wsgi'
+    script.write_text(f'import sys\nsys.argv = {arguments}\n'
+                      'from heat.wsgi.api import application\n')
+    return [f'WSGIDaemonProcess heat threads=4 python-path={_ROOT}/build/tree:'
+            f'{sysconfig.get_path("purelib")}',
+            f'WSGISocketPrefix {scratch}/wsgi',
+            *(f'WSGIScriptAlias /wsgi-{name} {script} process-group=heat '
+              'application-group=%{GLOBAL}'
+              for name in ('default', 'passing')),
+            '<Location /wsgi-passing>', 'WSGIPassAuthorization On',
+            '</Location>']
+
+
 def _start_apache(cloud: sandbox_cloud.Cloud, sockets: pathlib.Path) -> None:
     lines = [
         *(f'LoadModule {name}_module /usr/lib/apache2/modules/mod_{name}.so'
-          for name in ('mpm_event', 'authz_core', 'proxy', 'proxy_uwsgi')),
+          for name in ('mpm_event', 'authz_core', 'proxy', 'proxy_uwsgi',
+                       'wsgi')),
         f'Listen {settings.HOST}:{cloud.settings.ports["heat-api"]}',
         f'ServerName {settings.HOST}',
         'User nobody',
@@ -95,6 +120,8 @@ def _start_apache(cloud: sandbox_cloud.Cloud, sockets: pathlib.Path) -> None:
           for line in (f'LogFormat "%r" {name}',
                        f'CustomLog logs/apache-{name}.log {name}')),
         f'Include {_ADVICE}/apache-logs.conf',
+        'CustomLog logs/apache-default.log "%h %l %u %t \\"%r\\" %>s %b"',
+        *_mod_wsgi(cloud, sockets),
         *(f'ProxyPass /{api} unix:{sockets}/{api}|uwsgi://uwsgi-uds-{api} '
           f'retry=0 acquire=1' for api in _APIS)]
     (cloud.folder / 'apache.conf').write_text('\n'.join(lines) + '\n')

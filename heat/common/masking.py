@@ -51,7 +51,7 @@ def _in_dollar_quotes(text: str, is_utf8: bool) -> str:
 _SPELLINGS: tuple[abc.Callable[[str], str], ...] = (
     str,
     # A shell's trace, "export -p" and "printf %q"
-    _in_single_quotes, _as_traced_words,
+    _in_single_quotes, _as_traced_words, lambda text: ' '.join(text.split()),
     lambda text: text.replace("'", '\'"\'"\''),
     lambda text: _in_dollar_quotes(text, True),
     lambda text: _in_dollar_quotes(text, False),

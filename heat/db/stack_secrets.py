@@ -2,12 +2,14 @@
 
 """The credentials and the configs that a tree of stacks has made."""
 
+import contextlib
 from typing import Any
 
 import sqlalchemy
 
 from heat.common import context
 from heat.common import crypt
+from heat.common import exception
 from heat.db import api as db_api
 from heat.db import models
 
@@ -18,10 +20,15 @@ _Data, _Deployment, _Resource = (models.ResourceData,
 @db_api.context_manager.reader
 def redacted_data(cnxt: context.RequestContext,
                   root_stack_id: str) -> list[str]:
-    return [crypt.decrypt(*row) for row in cnxt.session.execute(
-        sqlalchemy.select(_Data.decrypt_method, _Data.value)
-        .join(_Resource, _Resource.id == _Data.resource_id)
-        .where(_Resource.root_stack_id == root_stack_id, _Data.redact))]
+    values = []
+    for row in cnxt.session.execute(
+            sqlalchemy.select(_Data.decrypt_method, _Data.value)
+            .join(_Resource, _Resource.id == _Data.resource_id)
+            .where(_Resource.root_stack_id == root_stack_id, _Data.redact)):
+        # What Heat can no longer read, it cannot show either.
+        with contextlib.suppress(exception.InvalidEncryptionKey):
+            values.append(crypt.decrypt(*row))
+    return values
 
 
 @db_api.context_manager.reader

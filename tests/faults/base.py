@@ -40,4 +40,5 @@ class FaultTest(base.AgentTest):
 
     def sql(self, statement, **values):
         with self.database().begin() as connection:
-            return connection.execute(sqlalchemy.text(statement), values)
+            result = connection.execute(sqlalchemy.text(statement), values)
+            return result.all() if result.returns_rows else result.rowcount

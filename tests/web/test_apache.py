@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Polls and signals through uWSGI behind Apache, with the advised logs."""
+"""Polls and signals through uWSGI behind Apache, and what those log."""
 
+import base64
 import json
 import re
 import socket
@@ -32,11 +33,14 @@ class ApacheTest(base.AgentTest):
                      'apache-vhost_combined'):
             self.until(lambda: parse.unquote(parts.path).rpartition('/')[2]
                        in self.log(name))
-        query = dict(parse.parse_qsl(parts.query))
-        credential = query.get('token') or query['Signature']
         # An agent's log is on its own server.
-        for log in (set(self.cloud.folder.glob('logs/*.log'))
-                    - set(self.cloud.folder.glob('logs/agent-*'))):
+        logs = (set(self.cloud.folder.glob('logs/*.log'))
+                - set(self.cloud.folder.glob('logs/agent-*')))
+        if not (credential := parts.password):
+            # Only the advised formats leave out a signature.
+            credential = dict(parse.parse_qsl(parts.query))['Signature']
+            logs.remove(self.cloud.folder / 'logs/apache-default.log')
+        for log in logs:
             self.assertEqual([], [
                 line for line in self.log(log.stem).splitlines()
                 if credential in parse.unquote(line)], log.name)
@@ -51,10 +55,13 @@ class ApacheTest(base.AgentTest):
     def hang_up(self, method, url, headers='', body=''):
         """Send a request, and leave without its answer."""
         parts = parse.urlsplit(url)
+        user, _at, host = parts.netloc.rpartition('@')
+        login = base64.b64encode(user.encode()).decode()
         with socket.create_connection((parts.hostname, parts.port)) as client:
             client.sendall(
-                f'{method} {parts.path}?{parts.query} HTTP/1.1\r\n'
-                f'Host: {parts.netloc}\r\n{headers}\r\n{body}'.encode())
+                f'{method} {parts.path} HTTP/1.1\r\nHost: {host}\r\n'
+                f'Authorization: Basic {login}\r\n'
+                f'{headers}\r\n{body}'.encode())
 
     def run_with_agent(self, server, transport):
         stack = self.create(self.body(1, {
@@ -112,7 +119,7 @@ class ApacheTest(base.AgentTest):
 
         def cut_short():
             self.hang_up('GET', url)
-            sent = re.findall(rf'{line}" 200 (\d+) bytes',
+            sent = re.findall(rf'{line} => generated (\d+) bytes',
                               self.log('uwsgi-heat-api'))
             return any(int(count) < size for count in sent)
         self.until(cut_short)

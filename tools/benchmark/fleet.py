@@ -6,6 +6,7 @@ They make the requests that the stock agents make, on bare asyncio streams.
 """
 
 import asyncio
+import base64
 import collections
 from collections import abc
 import contextlib
@@ -80,8 +81,11 @@ class _Connection:
                                                            url.port))
         about_body = ('Content-Type: application/json\r\n'
                       f'Content-Length: {len(body)}\r\n') if body else ''
+        user, _at, host = url.netloc.rpartition('@')
+        login = base64.b64encode(user.encode()).decode()
         writer.write(f'{verb} {url.path}?{url.query} HTTP/1.1\r\n'
-                     f'Host: {url.netloc}\r\nAccept: */*\r\n'
+                     f'Host: {host}\r\nAccept: */*\r\n'
+                     f'Authorization: Basic {login}\r\n'
                      f'{about_body}\r\n{body}'.encode())
         first, *lines = (await reader.readuntil(b'\r\n\r\n')).lower().split(
             b'\r\n')[:-2]

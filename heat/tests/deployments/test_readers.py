@@ -2,9 +2,12 @@
 
 from unittest import mock
 
+from oslo_config import cfg
+
 from heat.api.aws import exception as aws_exception
 from heat.api.cfn.v1 import signal
 from heat.common import context
+from heat.common import policy
 from heat.common import wsgi
 from heat.engine import readers
 from heat.rpc import client
@@ -20,6 +23,13 @@ def request_of(roles):
 
 
 class ReadersTest(base.EngineTest):
+    def setUp(self):
+        super().setUp()
+        # The default rules, with no policy file.
+        self.patchobject(cfg.ConfigOpts, 'find_file', return_value=None)
+        self.patchobject(policy, 'get_enforcer',
+                         return_value=policy.Enforcer())
+
     def test_who_gets_masked_answers(self):
         for roles, is_masked in (('reader', True), ('member,reader', False),
                                  ('heat_stack_user', False), ('', True)):
@@ -58,6 +68,7 @@ class ReadersTest(base.EngineTest):
                 {'get_param': 'word'}, {'get_attr': ['made', 'value']}]]}}},
         }, {'word': 'COMPLETE'})
         stack.create()
+        stack.store()
         shown, = readers.Endpoint().mask(self.ctx, self.engine.show_stack(
             self.ctx, stack.identifier()), None)
         self.assertEqual(

@@ -6,7 +6,6 @@ import base64
 from collections import abc
 import json
 import re
-import shlex
 from typing import Any
 from urllib import parse
 
@@ -33,13 +32,6 @@ def _in_single_quotes(text: str) -> str:
     return text.replace("'", "'\\''")
 
 
-def _as_traced_words(text: str) -> str:
-    """Spell an unquoted variable, which the shell has split into words."""
-    return ' '.join(word if shlex.quote(word) == word
-                    else f"'{_in_single_quotes(word)}'"
-                    for word in text.split())
-
-
 def _in_dollar_quotes(text: str, is_utf8: bool) -> str:
     return ''.join(
         char if char.isprintable() and char not in "'\\"
@@ -48,10 +40,23 @@ def _in_dollar_quotes(text: str, is_utf8: bool) -> str:
                 for byte in _bytes(char)) for char in text)
 
 
+def _as_traced_words(text: str, is_utf8: bool) -> str:
+    """Spell an unquoted variable, which bash has split into words."""
+    def quoted(word: str) -> str:
+        if not (is_utf8 or word.isascii()):
+            return f"$'{_in_dollar_quotes(word, False)}'"
+        if re.search(r'[]\\!"$&\'()*;<>?[^`{|}]|^[#~]|[=:]~', word):
+            return f"'{_in_single_quotes(word)}'"
+        return word
+    return ' '.join(map(quoted, text.split()))
+
+
 _SPELLINGS: tuple[abc.Callable[[str], str], ...] = (
     str,
     # A shell's trace, "export -p" and "printf %q"
-    _in_single_quotes, _as_traced_words, lambda text: ' '.join(text.split()),
+    _in_single_quotes, lambda text: ' '.join(text.split()),
+    lambda text: _as_traced_words(text, True),
+    lambda text: _as_traced_words(text, False),
     lambda text: text.replace("'", '\'"\'"\''),
     lambda text: _in_dollar_quotes(text, True),
     lambda text: _in_dollar_quotes(text, False),

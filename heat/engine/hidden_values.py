@@ -20,8 +20,10 @@ from heat.common import context
 from heat.common import exception
 from heat.common import masking
 from heat.db import stack_trees
+from heat.engine import environment
 from heat.engine import parameters
 from heat.engine import template
+from heat.objects import raw_template
 
 if TYPE_CHECKING:
     from heat.engine import stack as parser
@@ -56,7 +58,9 @@ def of_tree(cnxt: context.RequestContext, root_stack_id: str | None) -> Hidden:
                    key=lambda _cnxt, *version: version)
 def _of_template(cnxt: context.RequestContext, stack_id: str, template_id: int,
                  updated_at: object) -> Hidden:
-    stored = template.Template.load(cnxt, template_id)
+    row = raw_template.RawTemplate.get_by_id(cnxt, template_id)
+    stored = template.Template(row.template,
+                               env=environment.Environment(row.environment))
     values: set[str] = set()
     for name, schema in stored.param_schemata().items():
         if schema.hidden:

@@ -104,8 +104,8 @@ class UpgradeTest(base.FaultTest):
 
         self.update(self.stack, fleet(3, count=2, **both))
         self.until(lambda: self.resource(self.stack, 'on_old')[
-            'resource_status'] == 'UPDATE_COMPLETE' and self.attribute(
-                self.stack, 'on_old', 'deploy_stdout') == 'UPDATE 3\n')
+            'resource_status'] == 'UPDATE_COMPLETE'
+            and self.stdout(self.stack, 'on_old') == 'UPDATE 3\n')
         self.standalone(host, NOTIFY, notify)
         self.settle(self.stack, 'UPDATE_COMPLETE')
         self.assertEqual(2, len(json.loads(

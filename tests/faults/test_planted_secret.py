@@ -128,7 +128,8 @@ class PlantedSecretTest(base.FaultTest):
                   0)
         self.settle(self.stack, 'UPDATE_COMPLETE')
         # An output is for other resources, and stays as it is.
-        self.assertEqual(caught_up, self.attribute(self.inner, 'one', 'out'))
+        self.assertEqual(caught_up, self.deployment(self.deployment_of(
+            self.inner, 'one'))['output_values']['out'])
         self.expect(200, self.api.post(f'{self.stack}/snapshots', json={}))
         self.settle(self.stack, 'SNAPSHOT_COMPLETE')
 

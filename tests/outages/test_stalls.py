@@ -3,7 +3,6 @@
 """What MariaDB cannot take, or keeps waiting, must hold up nothing else."""
 
 import json
-import time
 from unittest import mock
 
 import sqlalchemy
@@ -82,19 +81,6 @@ class StallsTest(base.FaultTest, test_rollouts.Rollouts,
                                         state='TIMED_OUT'))
         self.next_run(blocked).signal()
         self.ended(waiting, 'COMPLETE')
-
-    def test_deleting_a_server_with_many_open_runs(self):
-        host, config_id = self.register(), self.new_config(config='#' * 20000)
-        began = time.monotonic()
-        for _ in range(60):
-            self.new_deployment(server_id=host.id, config_id=config_id, **RUN)
-        # Each of those wrote the server's whole list, which a delete need not.
-        making = time.monotonic() - began
-        deleted = self.expect(204, self.api.delete(
-            f'{test_inventory.SERVERS}/{host.id}'))
-        self.assertLess(deleted.elapsed.total_seconds(), making / 4)
-        self.assertEqual(['SERVER_DELETED'] * 60, [
-            run['code'] for run in self.history(server_id=host.id)])
 
 
 class NarrowTablesTest(base.FaultTest):

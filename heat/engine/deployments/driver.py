@@ -215,7 +215,8 @@ class Driver:
         else:
             rsrc.revoke_signal_credentials()
         body = rsrc.derive_config(action, source)
-        config = derive.Config(storable.text(body.pop('name'))[:255],
+        name = body.pop('name')
+        config = derive.Config(name and storable.text(name)[:255],
                                body.pop('group'), body)
         config = secrecy.noted_in(config, hidden_values.of_tree(
             self._cnxt, self._target.root_stack_id), record)

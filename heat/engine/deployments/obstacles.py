@@ -45,11 +45,11 @@ def first(rsrc: lookup.Deployment, props: properties.Properties, action: str,
 
 
 def is_held(rsrc: lookup.Deployment, props: properties.Properties,
-            action: str = plan.UPDATE) -> bool:
+            action: str | None = None) -> bool:
     flag = props[holds.PROPERTY]
-    if flag and action == plan.DELETE:
-        # A group's member has a copy of the hold, which no batch will come to
-        # refresh once it has been removed.
+    if flag and action not in (plan.CREATE, plan.UPDATE):
+        # A group's member has a copy of its server's hold, which only a batch
+        # of an update refreshes.
         flag = db_resources.parent_data(rsrc.context, rsrc.stack.id,
                                         schema.GROUP_IS_HELD) != 'False'
     return bool(flag or holds.held_servers(rsrc.context, [props['server']]))

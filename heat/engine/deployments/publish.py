@@ -77,17 +77,20 @@ def _check_room(cnxt: context.RequestContext, server: models.Server,
             or size <= len(json.dumps(metadata.get('deployments')))):
         return
     if size > limit and not may_grow:
-        raise exception.ServerListTooLarge(server=server.id, limit=limit)
+        raise exception.ServerListTooLarge(server=server.id, limit=_(
+            'max_deployment_bytes_per_server, which is %d bytes') % limit)
     whole, share = (json.dumps({**metadata, 'deployments': listed}),
                     1 if may_grow else 0.99)
     agent = metadata.get('os-collect-config') or {}
     if 'cfn' in agent.get('collectors', ()) and len(whole) > _MOST_XML * share:
-        raise exception.RequestLimitExceeded(message=_(
-            'The metadata of server %s would be over the 10 MB that its agent '
-            'reads on POLL_SERVER_CFN. Move it to POLL_URL, or delete some '
-            'deployments that have finished.') % server.id)
-    with db_api.context_manager.writer.using(cnxt) as session:
-        refusals.require_room(session.connection(), [whole], share)
+        raise exception.ServerListTooLarge(server=server.id, limit=_(
+            'the 10 MB that its agent reads on POLL_SERVER_CFN'))
+    try:
+        with db_api.context_manager.writer.using(cnxt) as session:
+            refusals.require_room(session.connection(), [whole], share)
+    except exception.RequestLimitExceeded:
+        raise exception.ServerListTooLarge(server=server.id, limit=_(
+            "the database's max_allowed_packet")) from None
 
 
 def push(cnxt: context.RequestContext, server: models.Server) -> None:

@@ -135,11 +135,12 @@ class Rollout:
     def _with_stand_ins(self, batches: list[list[str]],
                         count: int) -> list[list[str]]:
         """Have the next members go alone, for canaries that did not run."""
-        stand_ins = [name for batch in batches for name in batch][:count]
+        rest = [name for batch in batches for name in batch]
+        if not (stand_ins := rest[:count]):
+            return batches
         self._canaries.update(stand_ins)
-        return list(filter(None, [stand_ins, *(
-            [name for name in batch if name not in stand_ins]
-            for batch in batches)]))
+        return rollout_policy.Pace(stand_ins,
+                                   batch_sizes=self._sizes()).batches(rest)
 
     def _is_held(self, name: str) -> bool:
         return holds.PROPERTY in self._wanted[name].render_hot()['properties']

@@ -103,7 +103,10 @@ def _refuse_other_server(cnxt: context.RequestContext, stack_id: str,
                          record: db_runs.Record) -> None:
     """All of a stack's users share a project, so Keystone cannot tell."""
     run, caller = record.latest, db_resources.of_user(cnxt, stack_id)
-    if not (run and caller and caller.physical_resource_id):
+    if caller is None:
+        # An earlier run's user is gone, but the API still trusts its token.
+        raise exception.Forbidden()
+    if not (run and caller.physical_resource_id):
         return
     theirs = service.record(cnxt, caller.physical_resource_id).latest
     servers = ([theirs.server_id] if theirs else

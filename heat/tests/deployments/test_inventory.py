@@ -97,6 +97,16 @@ class InventoryTest(base.EngineTest):
         self.make_server(software_config_transport='POLL_URL')
         self.assertEqual(few, queries(8))
 
+    def test_deleting_a_server_rewrites_no_list_for_each_run(self):
+        for _ in range(3):
+            self.make_deployment(server_id=self.host)
+        rewrite = self.patchobject(db_servers, 'write_metadata')
+        management.delete(self.ctx, db_servers.get(
+            self.ctx, self.ctx.project_id, self.host).row)
+        rewrite.assert_not_called()
+        self.assertIsNone(db_servers.get(self.ctx, self.ctx.project_id,
+                                         self.host))
+
     def test_a_filter_reads_on_until_its_page_is_full(self):
         self.patchobject(inventory, '_SCANNED', new=2)
         for name in 'abcdefg':

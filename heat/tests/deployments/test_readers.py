@@ -44,9 +44,9 @@ class ReadersTest(base.EngineTest):
             signal.SignalController({}).signal, request_of('reader'), 'arn')
 
     def test_any_answer_of_the_engine_is_masked(self):
-        self.patch('heat.rpc.namespaces.call', side_effect=(
+        self.patch('heat.rpc.namespaces.call').side_effect = (
             lambda cnxt, _space, _method, **arguments:
-            readers.Endpoint().mask(cnxt, **arguments)))
+            readers.Endpoint().mask(cnxt, **arguments))
         rpc = client.EngineClient()
         rpc._client = mock.Mock()
         rpc._client.call.return_value = self.engine.show_software_config(

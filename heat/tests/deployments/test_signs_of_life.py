@@ -95,7 +95,8 @@ class SignsOfLifeTest(runs.RunsTest):
 
     def test_stderr_can_be_kept_out_of_reasons(self):
         def reason():
-            return explain.failure(service.record(self.ctx, self.uuid))
+            return explain.failure(self.ctx,
+                                   service.record(self.ctx, self.uuid))
         self.start()
         self.signal(deploy_status_code=4, deploy_stderr='hush\n')
         self.assertIn('End of stderr: "hush"', reason())

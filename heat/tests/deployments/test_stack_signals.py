@@ -19,11 +19,12 @@ class StackSignalsTest(waiting.WaitingTest):
             signal_responder.SignalResponder, '_get_ec2_signed_url',
             return_value=f'http://heat.invalid/?{parse.urlencode(_QUERY)}')
         self.task = self.begin(self.resource)
+        self.resource.data_set('user_id', 'its-user')
         # Whatever is left to a thread is lost with the engine.
         self.engine.thread_group_mgr = None
 
     def signal(self, details, signature=_QUERY['Signature']):
-        caller = utils.dummy_context()
+        caller = utils.dummy_context(user_id='its-user')
         caller.aws_creds = json.dumps(
             {'ec2Credentials': {'access': 'a-key', 'signature': signature}})
         self.engine.resource_signal(

@@ -168,6 +168,15 @@ class DeploymentsTest(functional_base.FunctionalTestsBase):
                              params={'resource_name': name}).json()
         return [event['resource_status_reason'] for event in found['events']]
 
+    def deployment_of(self, stack, name='run'):
+        physical_id = self.until(
+            lambda: self.resource(stack, name).get('physical_resource_id'))
+        return f'/software_deployments/{physical_id}'
+
+    def stdout(self, stack, name='run'):
+        found = self.deployment(self.deployment_of(stack, name))
+        return found['output_values']['deploy_stdout']
+
     # Servers
 
     def guest(self, stack, name='server', other_than=None):

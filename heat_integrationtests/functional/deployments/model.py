@@ -103,10 +103,13 @@ class Model:
         """It needs CREATE again, and no DELETE may undo that."""
         self.members[name].applied = None
 
+    def owed_by(self, name):
+        """Return the first action that a server lacks, if it lacks any."""
+        return next(iter(self.members[name].to_reach(self.values)), None)
+
     def behind(self):
-        """Return the first action that each server lacks, if it lacks any."""
-        return {name: actions[0] for name in self.wanted
-                if (actions := self.members[name].to_reach(self.values))}
+        return {name: self.owed_by(name) for name in self.wanted
+                if self.owed_by(name)}
 
     def outputs(self):
         """Return the output of each server whose last run succeeded."""

@@ -109,12 +109,3 @@ class StacksTest(base.DeploymentsTest):
         self.answer(host, 'CREATE', 1)
         self.settle(stack, 'CREATE_COMPLETE')
         return stack, host
-
-    def deployment_of(self, stack, name='run'):
-        physical_id = self.until(
-            lambda: self.resource(stack, name).get('physical_resource_id'))
-        return f'/software_deployments/{physical_id}'
-
-    def stdout(self, stack):
-        outputs = self.deployment(self.deployment_of(stack))['output_values']
-        return outputs['deploy_stdout']

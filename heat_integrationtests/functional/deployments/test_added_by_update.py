@@ -28,4 +28,4 @@ class AddedByUpdateTest(base.DeploymentsTest):
 
         self.expect(200, run.signal(deploy_stdout='new'))
         self.settle(stack, 'UPDATE_COMPLETE')
-        self.assertEqual('new', self.attribute(stack, 'run', 'deploy_stdout'))
+        self.assertEqual('new', self.stdout(stack))

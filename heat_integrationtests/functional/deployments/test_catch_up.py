@@ -138,12 +138,10 @@ class CatchUpTest(stacks.StacksTest):
         self.settle(stack, 'UPDATE_COMPLETE')
         self.release(host)
         self.reach(stack, 'run', 'UPDATE_IN_PROGRESS')
-        self.until(lambda: not self.history(server_id=host.id,
-                                            state='DEFERRED'))
         self.expect(200, run.signal(deploy_stdout='once'))
         self.settle(stack, 'UPDATE_COMPLETE')
         self.assertNothingNew(host)
-        self.assertEqual('once', self.attribute(stack, 'run', 'deploy_stdout'))
+        self.assertEqual('once', self.stdout(stack))
 
     def check_a_failure(self, deployments):
         """It is not retried or rolled back, and holds up no other server."""

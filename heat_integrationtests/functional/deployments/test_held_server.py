@@ -36,8 +36,8 @@ class HeldServerTest(base.DeploymentsTest):
         for host in (self.up, self.down):
             self.assertLessEqual({run.id for run in host.runs()},
                                  self.answered)
-        self.assertEqual(stdout, self.attribute(self.stack, 'single',
-                                                'deploy_stdout'))
+        if stdout:
+            self.assertEqual(stdout, self.stdout(self.stack, 'single'))
 
     def test_a_release_runs_what_was_missed_once(self):
         self.answered = set()

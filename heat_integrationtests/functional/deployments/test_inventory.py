@@ -215,7 +215,12 @@ class OfStackTest(InventoryTest):
                                            signal_transport='NO_SIGNAL')})
         stack = self.create(body)
         host = self.guest(stack)
-        self.answer_all(stack, 'CREATE_COMPLETE', host)
+        self.until(lambda: len(host.runs()) == 2)
+        self.answered = host.runs()
+        for run in self.answered:
+            if run.url:
+                run.signal()
+        self.settle(stack, 'CREATE_COMPLETE')
         for name, owed in (('run', 'CREATE'), ('group', {'server': 'CREATE'}),
                            ('no_create', None)):
             self.mark_unhealthy(stack, name)
@@ -298,12 +303,10 @@ class ApiHoldTest(InventoryTest):
         self.release(host)
         self.update(stack, self.body(2))
         self.reach(stack, 'run', 'UPDATE_IN_PROGRESS')
-        self.until(lambda: not self.history(server_id=host.id,
-                                            state='DEFERRED'))
         self.expect(200, run.signal(deploy_stdout='once'))
         self.settle(stack, 'UPDATE_COMPLETE')
         self.assertNothingNew(host)
-        self.assertEqual('once', self.attribute(stack, 'run', 'deploy_stdout'))
+        self.assertEqual('once', self.stdout(stack))
 
     def test_nothing_follows_a_create_that_never_ran(self):
         host = self.register()

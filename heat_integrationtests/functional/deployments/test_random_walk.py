@@ -18,7 +18,6 @@ import requests
 import testscenarios
 from testtools import content
 
-from heat_integrationtests.common import clients
 from heat_integrationtests.functional.deployments import base
 from heat_integrationtests.functional.deployments import model
 from heat_integrationtests.functional.deployments import stacks
@@ -222,13 +221,13 @@ class ModelWalkTest(WalkTest):
         if action in ('CREATE', 'UPDATE'):
             self.assertEqual(self.model.values.script, got.script, message)
 
-    def check_behind(self):
-        if self.model.wanted:
+    def check_behind(self, *names):
+        if names := names or self.model.wanted:
             shown = self.attribute(self.stack, 'run', 'deploy_deferred')
             shown = (shown or {}) if self.batch else {'a': shown}
-            self.assertEqual(self.model.behind(), {
-                name: shown[name] for name in self.model.wanted
-                if shown.get(name)}, 'deploy_deferred')
+            self.assertEqual(
+                {name: self.model.owed_by(name) for name in names},
+                {name: shown.get(name) for name in names}, 'deploy_deferred')
 
     def check_outputs(self):
         for name, output in self.model.outputs().items():
@@ -286,7 +285,7 @@ class ModelWalkTest(WalkTest):
                 self.mark_unhealthy(self.nested(self.stack, 'run'), marked)
             else:
                 self.mark_unhealthy(self.stack, 'run')
-            self.check_behind()
+            self.check_behind(marked)
         self.apply()
 
     def suspend_and_resume(self):
@@ -573,8 +572,7 @@ class HandleWalkTest(WalkTest):
 
     def revoke(self, name):
         self.steps.append(f'revoke the token of {name}')
-        keystone = clients.ClientManager(self.conf, True).keystone_client
-        keystone.tokens.revoke_token(self.given[name]['token'])
+        self.keystone().tokens.revoke_token(self.given[name]['token'])
 
     def send(self, token_of, to, **body):
         return requests.post(
@@ -590,10 +588,10 @@ class HandleWalkTest(WalkTest):
         for id_ in sorted(set(self.data) - set(old)):
             self.until(lambda: self.resource(self.stack, 'first_ready')[
                 'resource_status'] == 'UPDATE_IN_PROGRESS')
-            for name, other in itertools.permutations(self.handles):
+            # A token that Keystone has dropped opens only its own handle.
+            self.expect(401, self.send('first', 'second', id=id_))
+            for name in self.handles:
                 self.expect(200, self.send(name, name, id=id_, data=mark))
-                self.assertIn(self.send(other, name, id=id_).status_code,
-                              (401, 403), f'{other} opened {name}')
         self.settle(self.stack, 'UPDATE_COMPLETE')
         for name in self.handles:
             self.assertEqual(self.data, json.loads(

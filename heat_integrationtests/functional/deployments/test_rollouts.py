@@ -58,6 +58,7 @@ class RolloutTest(Rollouts):
     def test_a_canary_then_a_window_and_nothing_left_behind(self):
         *hosts, held = self.servers(
             4, held=base.server(no_new_deployments=True))
+        held.runs()
         config_id = self.new_config(config='the-script')
         path = self.start([held, *hosts], config_id=config_id, canary=1,
                           max_parallel='40%', input_values={'word': 'hush'})

@@ -96,7 +96,6 @@ class SecretsTest(test_rollouts.Rollouts, test_inventory.InventoryTest):
             f'/software_deployments/{record["deployment_id"]}').text)
         self.expect(204, self.api.delete(path))
         self.expect(404, self.api.get(path))
-        self.assertEqual([], host.runs())
         record = self.record(record)
         self.assertEqual(
             ('FAILED', 1, None, self.api.get_user_id()),

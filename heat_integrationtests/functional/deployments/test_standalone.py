@@ -67,7 +67,7 @@ class StandaloneTest(bodies.BodyChecks, base.DeploymentsTest):
         for wrong in (others, '', token[:-1], '%C3%A9'):
             run.url = url.replace(token, wrong)
             self.expect(404, run.send(b'not even JSON'))
-        self.expect(405, requests.get(address, verify=self.verify_cert))
+        self.expect(405, requests.get(url, verify=self.verify_cert))
         self.assertEqual('IN_PROGRESS', self.deployment(path)['status'])
 
     def test_a_cancelled_run(self):

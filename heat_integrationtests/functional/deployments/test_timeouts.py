@@ -44,7 +44,7 @@ class TimeoutsTest(stacks.StacksTest):
         self.update(stack, body)
         self.settle(stack, 'UPDATE_COMPLETE')
         self.assertNothingNew(host)
-        self.assertEqual('late', self.attribute(stack, 'run', 'deploy_stdout'))
+        self.assertEqual('late', self.stdout(stack))
 
     def test_the_stack_gives_up(self):
         stack = self.create(self.body(), timeout_mins=1)

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 from heat_integrationtests.functional.deployments import base
+from heat_integrationtests.functional.deployments import guest
 from heat_integrationtests.functional.deployments import stacks
 from heat_integrationtests.functional.deployments import waits
 
@@ -27,7 +28,8 @@ class HandleTest(waits.WaitsTest):
         self.settle(self.stack, 'CREATE_COMPLETE')
         self.assertEqual({'2': 'curl', '3': None, '4': None}, self.data())
 
-        self.expect(404, self.send({}, url=self.url[:-4]))
+        self.expect(404, self.send({}, url=self.url.replace(
+            guest.token_of(self.url)[-8:], '')))
         self.act(self.stack, 'suspend')
         self.settle(self.stack, 'SUSPEND_COMPLETE')
         self.expect(400, self.send({}))

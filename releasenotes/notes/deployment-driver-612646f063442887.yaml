@@ -1,11 +1,8 @@
 ---
 features:
   - |
-    ``no_new_deployments`` on ``OS::Nova::Server``,
-    ``OS::Heat::DeployedServer`` and the software deployment resources lets a
-    stack be updated or deleted without an unreachable server. The first update
-    after it is unset runs what the server has missed. The ``deploy_deferred``
-    attribute shows what is owed.
+    The software deployment resources take ``no_new_deployments`` too, as
+    servers do. The ``deploy_deferred`` attribute shows what is owed.
   - |
     The software deployment resources take ``timeout`` and
     ``delivery_timeout``. When these or the stack's timeout end a wait, the
@@ -16,6 +13,16 @@ features:
     unavailable. It can be made the default with
     ``default_deployment_signal_transport``.
 upgrade:
+  - |
+    On ``CFN_SIGNAL``, ``deploy_signal_verb`` is now PUT, which the agent
+    retries, and the URL's path has ``waitcondition``. POST is still taken.
+  - |
+    On ``HEAT_SIGNAL``, ``ZAQAR_SIGNAL`` and ``TEMP_URL_SIGNAL``, each run has
+    a new Keystone user or Swift object. A script must use those in its own
+    run's inputs, and not keep an earlier run's.
+  - |
+    ``SUSPEND``, ``RESUME`` and ``DELETE`` scripts are skipped where the server
+    never fetched the deployment's ``CREATE``.
   - |
     Deleting a stack now waits for ``DELETE`` scripts on an
     ``OS::Heat::DeployedServer``, which it used to abandon. If the server is
@@ -37,5 +44,5 @@ fixes:
     The ``DELETE`` script of a deployment that had failed no longer undoes the
     ``CREATE`` of its replacement on the same server.
   - |
-    An earlier run's signal that is still in Swift or Zaqar is discarded as the
-    next run begins. It could complete that run.
+    An earlier run's signal on ``HEAT_SIGNAL``, Swift or Zaqar can no longer
+    complete the next run.

@@ -5,6 +5,9 @@ features:
     Keystone call. An existing server can switch to it in place.
 upgrade:
   - |
+    Treat a poll URL or a signal URL as a whole, since a new one may have no
+    ``?token=``. Those that servers already hold keep working.
+  - |
     Signals to deployments and wait condition handles that used to be answered
     200 and then dropped or misread now get 400, 404, 409 or 413.
   - |
@@ -14,9 +17,10 @@ upgrade:
 security:
   - |
     heat-api and heat-api-cfn now answer capability URLs, such as
-    ``/v1/deployment_signals/{id}?token=``, without Keystone authentication and
-    with no change to ``api-paste.ini``. The token in each is its credential,
-    so keep query strings out of web server logs. Set ``[capability_urls]
+    ``/v1/server_metadata/{id}``, without Keystone authentication and with no
+    change to ``api-paste.ini``. A new URL has its token as its password, which
+    web servers do not log. Under mod_wsgi that needs ``WSGIPassAuthorization
+    On``; otherwise the token stays in the query. Set ``[capability_urls]
     enabled = false`` to turn them off.
   - |
     The user of one server can no longer signal a deployment on another server

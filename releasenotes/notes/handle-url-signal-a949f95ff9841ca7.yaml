@@ -8,10 +8,5 @@ features:
     holds its URL.
 fixes:
   - |
-    A wait condition handle takes its own token or signed URL for as long as it
-    lives, so a server that is added after these have expired is counted. This
-    holds for existing handles too, and no user data changes.
-upgrade:
-  - |
-    Revoking a handle's token, or disabling its user, no longer stops signals
-    to that handle. Replace the handle to do that.
+    A wait condition handle whose signed URL has expired takes that URL for as
+    long as it lives, as it does its token.

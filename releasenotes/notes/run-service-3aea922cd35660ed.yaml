@@ -1,6 +1,10 @@
 ---
 features:
   - |
+    An input can be declared ``secret: true``. Such a value, one from a hidden
+    parameter and the credentials of a run are masked in its reason, its
+    progress notes and its history.
+  - |
     Heat keeps a record of every run of a software deployment, with no input
     value. ``run_history_days`` (30) bounds its age, and ``run_output_bytes``
     (64 KiB) what is kept of each output of a past run.
@@ -11,6 +15,17 @@ features:
     answered in its place.
 upgrade:
   - |
+    A server's result that comes after its run has timed out or been cancelled
+    is now stored and answered with 200, so a deployment can go from ``FAILED``
+    to ``COMPLETE``. Read the run's ``code``, ``LATE_SIGNAL``, to tell.
+  - |
+    A signal with no exit code now fails its deployment if its ``status`` is
+    any word but ``SUCCESS``, ``SUCCEEDED``, ``COMPLETE`` or ``OK``. Send
+    ``deploy_status_code``, or declare ``status`` as an output.
+  - |
+    ``GET /software_runs/{id}`` masks secrets in ``output_values``. A program
+    that needs them whole reads the deployment's.
+  - |
     Upgrade in this order: stop every old heat-engine, run ``heat-manage
     db_sync``, start the new engines, then upgrade the APIs. Old and new
     engines must not run together. An engine that lacks the new tables stops,
@@ -18,8 +33,8 @@ upgrade:
     that an older Heat stored, and runs none of them again.
   - |
     A new run is refused if it would take its server's list of deployments past
-    ``max_deployment_bytes_per_server`` (15 MiB). A ``DELETE`` run is never
-    refused for that.
+    ``max_deployment_bytes_per_server`` (15 MiB), or past what the database or
+    the agent can take. Room is kept for ``DELETE`` runs.
   - |
     A ``deploy_status_code`` of ``false``, and a signal that says ``"status":
     "FAILURE"`` where ``status`` is not an output, now fail the deployment.

@@ -41,6 +41,7 @@ Request Parameters
    - config_id: config_id
    - servers: servers
    - input_values: input_values
+   - secret_inputs: secret_inputs
    - canary: canary
    - max_parallel: max_parallel
    - max_errors: max_errors
@@ -80,7 +81,7 @@ List rollouts
 
 .. rest_method::  GET /v1/{tenant_id}/software_rollouts
 
-Lists rollouts, newest first.
+Lists rollouts, newest first. An unknown filter gets 400.
 
 Response Codes
 --------------
@@ -238,3 +239,35 @@ Response Parameters
 .. rest_parameters:: software-rollouts.yaml
 
    - software_rollout: software_rollout
+
+Delete rollout
+==============
+
+.. rest_method::  DELETE /v1/{tenant_id}/software_rollouts/{rollout_id}
+
+Deletes a rollout, with its copy of the script and values. Its runs stay in the
+history. One that has not ended gets 409.
+
+Response Codes
+--------------
+
+.. rest_status_code:: success status.yaml
+
+   - 204
+
+.. rest_status_code:: error status.yaml
+
+   - 400
+   - 401
+   - 403
+   - 404
+   - 409
+   - 503
+
+Request Parameters
+------------------
+
+.. rest_parameters:: software-rollouts.yaml
+
+   - tenant_id: tenant_id
+   - rollout_id: rollout_id

@@ -63,9 +63,9 @@ cancelled_by:
   type: string
 code:
   description: |
-    Why it starts no more runs: ``CANARY_FAILED``, ``TOO_MANY_ERRORS`` or
-    ``ROLLOUT_CANCELLED``. While it waits for room, ``WAITING_FOR_QUOTA``.
-    Otherwise null.
+    Why it starts no more runs: ``CANARY_FAILED``, ``TOO_MANY_ERRORS``,
+    ``SCRIPTS_STILL_RUNNING`` or ``ROLLOUT_CANCELLED``. While it waits for
+    room, ``WAITING_FOR_QUOTA`` or ``WAITING_FOR_SCRIPTS``. Otherwise null.
   in: body
   required: true
   type: string
@@ -125,7 +125,8 @@ id:
   type: string
 input_values:
   description: |
-    The values of the config's inputs. They are never shown.
+    The values of the config's inputs, among them each that has no default.
+    They are never shown.
   in: body
   required: false
   type: object
@@ -138,8 +139,8 @@ keep:
 max_errors:
   description: |
     No more runs start once more than this many have failed. A number, or a
-    whole percentage of the servers such as ``"10%"``, which rounds down. By
-    default there is no limit.
+    whole percentage of the servers such as ``"10%"``, which rounds down. The
+    default is 0. A run that its server never fetched does not count.
   in: body
   required: false
   type: string
@@ -170,6 +171,13 @@ retry_of:
   in: body
   required: true
   type: string
+secret_inputs:
+  description: |
+    The names of the inputs to mask in what Heat records, besides those that
+    the config declares secret.
+  in: body
+  required: false
+  type: array
 servers:
   description: |
     From 1 to 10,000 server IDs, in the order in which they are to run.
@@ -192,7 +200,8 @@ skip_silent:
 software_rollout:
   description: |
     The rollout. It has the fields below, and those of its request except
-    ``servers``, ``input_values``, ``allow_unknown`` and ``request_key``.
+    ``servers``, ``input_values``, ``secret_inputs``, ``allow_unknown`` and
+    ``request_key``.
   in: body
   required: true
   type: object
@@ -210,8 +219,8 @@ started_by:
   type: string
 status:
   description: |
-    ``IN_PROGRESS``, ``COMPLETE`` if every run succeeded or was skipped,
-    ``FAILED`` or ``CANCELLED``.
+    ``IN_PROGRESS``, ``COMPLETE`` if a run succeeded and any others were
+    skipped, ``FAILED`` or ``CANCELLED``.
   in: body
   required: true
   type: string

@@ -14,7 +14,7 @@ List runs
 .. rest_method::  GET /v1/{tenant_id}/software_runs
 
 Lists runs, newest first. A run takes its place in that order when it is
-published or, until then, when it is created.
+published or, until then, when it is created. An unknown filter gets 400.
 
 Response Codes
 --------------
@@ -73,6 +73,8 @@ Response Parameters
    - served_at: served_at
    - progress_at: progress_at
    - ended_at: ended_at
+   - erased_at: erased_at
+   - erased_by: erased_by
 
 Show run
 ========
@@ -119,3 +121,35 @@ Response Example
 
 .. literalinclude:: samples/run-show-response.json
    :language: javascript
+
+Erase a run's output
+====================
+
+.. rest_method::  DELETE /v1/{tenant_id}/software_runs/{run_id}/output
+
+Erases a run's outputs and progress note, and a reason that could quote them.
+The record stays, with who erased it. A run that has not ended gets 409.
+
+Response Codes
+--------------
+
+.. rest_status_code:: success status.yaml
+
+   - 204
+
+.. rest_status_code:: error status.yaml
+
+   - 400
+   - 401
+   - 403
+   - 404
+   - 409
+   - 503
+
+Request Parameters
+------------------
+
+.. rest_parameters:: software-runs.yaml
+
+   - tenant_id: tenant_id
+   - run_id: run_id

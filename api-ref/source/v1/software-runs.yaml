@@ -80,16 +80,17 @@ action:
 code:
   description: |
     A code that never changes, or null while the run is out. A run is owed
-    because of ``HELD``, ``WOULD_REPLACE``, ``NOT_REACHED``, ``NOT_STARTED`` or
-    ``UNHEALTHY``. Its result came from ``SIGNAL``, ``LATE_SIGNAL``,
-    ``NO_SIGNAL``, ``SET_BY_USER`` or, if an older Heat stored it,
-    ``IMPORTED``. It has no result because of ``TIMEOUT``,
-    ``DELIVERY_TIMEOUT``, ``HEARTBEAT_TIMEOUT``, ``AGENT_MOVED_ON``,
-    ``STACK_TIMEOUT``, ``STACK_STOPPED``, ``NEWER_RUN``, ``NOT_NEEDED``,
-    ``WOULD_UNDO``, ``DEPLOYMENT_DELETED`` or ``SERVER_DELETED``. A rollout
-    also uses ``SILENT``, ``NO_ROUTE``, ``REFUSED``, ``CANARY_FAILED``,
-    ``TOO_MANY_ERRORS`` and ``ROLLOUT_CANCELLED``. A later release may add
-    codes.
+    because of ``HELD``, ``WOULD_REPLACE``, ``NOT_REACHED``, ``NOT_STARTED``,
+    ``UNHEALTHY``, ``UNREACHABLE`` or ``FAILURE_TOLERATED``. Its result came
+    from ``SIGNAL``, ``LATE_SIGNAL``, ``NO_SIGNAL``, ``SET_BY_USER`` or, if an
+    older Heat stored it, ``IMPORTED``. It has no result because of
+    ``TIMEOUT``, ``DELIVERY_TIMEOUT``, ``HEARTBEAT_TIMEOUT``,
+    ``AGENT_MOVED_ON``, ``STACK_TIMEOUT``, ``STACK_STOPPED``, ``NEWER_RUN``,
+    ``NOT_NEEDED``, ``WOULD_UNDO``, ``NEVER_CREATED``, ``DEPLOYMENT_DELETED``
+    or ``SERVER_DELETED``. A rollout also uses ``SILENT``, ``NO_ROUTE``,
+    ``REFUSED``, ``CANARY_FAILED``, ``TOO_MANY_ERRORS``,
+    ``SCRIPTS_STILL_RUNNING`` and ``ROLLOUT_CANCELLED``. A later release may
+    add codes.
   in: body
   required: true
   type: string
@@ -124,6 +125,18 @@ ended_by:
   in: body
   required: true
   type: string
+erased_at:
+  description: |
+    When the run's output was erased, or null.
+  in: body
+  required: true
+  type: string
+erased_by:
+  description: |
+    The ID of the user who erased it, or null.
+  in: body
+  required: true
+  type: string
 exit_code:
   description: |
     The script's ``deploy_status_code`` if that was a whole number, or null.
@@ -145,7 +158,7 @@ output_cut:
   type: array
 output_values:
   description: |
-    The outputs that the run reported, or null.
+    The outputs that the run reported, with secrets masked, or null.
   in: body
   required: true
   type: object

@@ -186,7 +186,7 @@ Delete server
 .. rest_method::  DELETE /v1/{tenant_id}/software_servers/{server_id}
 
 Deletes a registered server, and cancels its open runs. A server of a stack
-gets 400.
+gets 400. One that a stack deploys to gets 409, which names the stacks.
 
 Response Codes
 --------------
@@ -201,6 +201,7 @@ Response Codes
    - 401
    - 403
    - 404
+   - 409
    - 503
 
 Request Parameters
@@ -216,8 +217,9 @@ Replace poll URL
 
 .. rest_method::  POST /v1/{tenant_id}/software_servers/{server_id}/poll_url
 
-Gives a server a new poll URL, and ends the old one. Nothing is replaced or run
-again. A server of a stack that has never used ``POLL_URL`` gets 400.
+Gives a server a new poll URL, and ends the old one. Its unanswered runs get
+new signal URLs too. Nothing is replaced or run again. A server of a stack that
+has never used ``POLL_URL`` gets 400.
 
 Response Codes
 --------------

@@ -52,9 +52,27 @@ configure() {
         "$PREFIX/venv/bin/os-apply-config -t $PREFIX/templates -o $PREFIX/state --fallback-metadata"
     program refresh/configure.d/55-heat-config \
         "$python/heat-config/os-refresh-config/configure.d/55-heat-config"
+    program refresh/configure.d/56-resend \
+        "$PREFIX/venv/bin/python $PREFIX/resend.py"
     program hooks/script "$python/heat-config-script/install.d/hook-script.py"
     program bin/heat-config-notify "$python/heat-config/bin/heat-config-notify"
     program bin/dib-run-parts "$PREFIX/venv/bin/dib-run-parts"
+
+    cat > resend.py <<'END'
+"""Send a result again if its run has a new URL, as it has after a rekey."""
+import json, os, pathlib, subprocess
+
+def url(config):
+    return [i['value'] for i in config['inputs'] if i['name'] == 'deploy_signal_id']
+
+deployed = pathlib.Path(os.environ['HEAT_CONFIG_DEPLOYED'])
+listed = pathlib.Path(os.environ['HEAT_SHELL_CONFIG']).read_text()
+for config in json.loads(listed or '[]'):
+    ran, result = (deployed / (config['id'] + end) for end in ('.json', '.notify.json'))
+    if result.exists() and url(config) != url(json.loads(ran.read_text())):
+        ran.write_text(json.dumps(config))
+        subprocess.run(['heat-config-notify', ran], input=result.read_bytes())
+END
 
     cat > collect.conf <<END
 [DEFAULT]

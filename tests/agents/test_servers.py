@@ -18,6 +18,12 @@ from heat_integrationtests.functional.deployments import stacks
 from heat_sandbox import pinned
 from tests.agents import test_commands
 
+UNTIL_TOLD = """#!/bin/sh
+echo once >> "$HOME/began"
+for second in $(seq 120); do [ -e "$HOME/go" ] || sleep 1; done
+cat "$HOME/began"
+"""
+
 
 class ServersTest(test_commands.CommandTest):
     def openstack(self, arguments, status=0, stdin=None):
@@ -36,11 +42,14 @@ class ServersTest(test_commands.CommandTest):
                      f'#!/bin/sh\necho "$@" >> {scratch}/calls\n'.encode(),
                      0o755)
         prefix = scratch / 'agents'
-        subprocess.run(['sh'], input=script, text=True, check=True,
-                       timeout=600, env={
-                           **os.environ, 'PREFIX': str(prefix),
-                           'PYTHON': sys.executable, 'POLL_SECONDS': '1',
-                           'PATH': f'{scratch}/bin:{os.defpath}'})
+
+        def enrol(script):
+            subprocess.run(['sh'], input=script, text=True, check=True,
+                           timeout=600, env={
+                               **os.environ, 'PREFIX': str(prefix),
+                               'PYTHON': sys.executable, 'POLL_SECONDS': '1',
+                               'PATH': f'{scratch}/bin:{os.defpath}'})
+        enrol(script)
         unit = prefix / 'heat-agents.service'
         self.assertEqual([f'enable {unit}', 'restart heat-agents.service'],
                          (scratch / 'calls').read_text().splitlines()[-2:])
@@ -64,6 +73,22 @@ class ServersTest(test_commands.CommandTest):
         self.assertIn('ONLINE', shown)
         self.assertNotIn('\x1b', shown)
         self.assertFalse((scratch / 'injected').exists())
+
+        # A rekey in mid-script costs neither its result nor a second run.
+        path = self.new_deployment(
+            server_id=server['id'], signal_transport='URL_SIGNAL', timeout=600,
+            config_id=self.new_config(config=UNTIL_TOLD))
+        self.until((scratch / 'began').exists)
+        script = self.openstack(f'software server rekey {server["id"]}')
+        (scratch / 'go').touch()
+        run_id = self.deployment(path)['config_id']
+        self.until((prefix / f'state/deployed/{run_id}.notify.json').exists)
+        agent.stop()
+        self.assertEqual('IN_PROGRESS', self.deployment(path)['status'])
+        enrol(script)
+        agent.start([command], {'PATH': os.defpath, 'HOME': str(scratch)})
+        self.assertEqual('once\n',
+                         self.finished(path)['output_values']['deploy_stdout'])
 
     def test_a_hold_alone_frees_an_update_of_an_autoscaling_group(self):
         member = self.body()

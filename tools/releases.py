@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Three releases of Heat, each in a folder that a sandbox can run."""
+"""Releases of Heat, each in a folder that a sandbox can run."""
 
 import functools
 import pathlib
@@ -13,8 +13,9 @@ from typing import Any
 from heat_sandbox import pinned
 from tools import suites
 
-# What this commit stores is format 1, which every later release must open.
-SIGNALS_1 = 'b9e0a228a82a36d5d392d81bc2513d05e9bc73ab'
+# What these commits store is format 1 and 2, which later releases must open.
+_COMMITS = {1: 'b9e0a228a82a36d5d392d81bc2513d05e9bc73ab',
+            2: 'f3e6a4b8d6044ba5c3371e000c29402c67d61051'}
 _FOLDER = suites.ROOT / 'build/releases'
 
 
@@ -42,15 +43,16 @@ def stock() -> pathlib.Path:
                     f'{pinned.HEAT.name}==={pinned.HEAT.version}')
 
 
-def signals_1() -> pathlib.Path:
+def signals(number: int) -> pathlib.Path:
     """Build it once. That needs the history, which a shallow clone lacks."""
-    built = _FOLDER / 'signals.1' / SIGNALS_1
+    name, commit = f'signals.{number}', _COMMITS[number]
+    built = _FOLDER / name / commit
     if not built.exists():
         with tempfile.TemporaryDirectory() as scratch:
-            archive = pathlib.Path(scratch, 'signals-1.tar')
+            archive = pathlib.Path(scratch, 'source.tar')
             run('git', 'archive', '--prefix', 'source/', '--output', archive,
-                SIGNALS_1, cwd=suites.ROOT)
-            _install('signals.1', '--no-build-isolation', archive)
+                commit, cwd=suites.ROOT)
+            _install(name, '--no-build-isolation', archive)
         built.touch()
     return built.parent
 

@@ -28,7 +28,10 @@ Values = abc.Mapping[str, object] | abc.Sequence[object]
 def install(engine: sqlalchemy.Engine) -> None:
     if _is_mysql(engine.dialect):
         sqlalchemy.event.listen(engine, 'before_cursor_execute', _check_size)
-        sqlalchemy.event.listen(engine, 'handle_error', _explain_bad_text)
+        # On the class, so as to come before oslo.db's listener, which raises.
+        listener = type(engine.dialect), 'handle_error', _explain
+        if not sqlalchemy.event.contains(*listener):
+            sqlalchemy.event.listen(*listener)
 
 
 def _is_mysql(dialect: sqlalchemy.Dialect) -> bool:
@@ -65,7 +68,9 @@ def require_room(connection: sqlalchemy.Connection, texts: list[str],
             % {'size': size, 'limit': limit})
 
 
-def _explain_bad_text(context: interfaces.ExceptionContext) -> None:
+def _explain(context: interfaces.ExceptionContext) -> None:
+    if isinstance(context.original_exception, exception.RequestLimitExceeded):
+        raise context.original_exception
     code = next(iter(context.original_exception.args), None)
     if code in _BAD_TEXT and _BEYOND_UTF8MB3.search(str(context.parameters)):
         raise exception.Invalid(reason=_(

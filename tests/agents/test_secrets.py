@@ -25,8 +25,9 @@ DIGEST = hashlib.sha256(SECRET.encode()).hexdigest()
 
 class SecretTest(test_commands.CommandTest):
     def assertKept(self, text, *urls):
-        for word in (*WORDS, *(part for url in urls
-                               for part in guest.token_of(url).split('.'))):
+        tokens = [guest.token_of(url) or url.partition('&Signature=')[2]
+                  for url in urls]
+        for word in (*WORDS, *'.'.join(tokens).split('.')):
             self.assertNotIn(word, text)
 
     def test_a_hidden_parameter(self):

@@ -147,8 +147,6 @@ class ServersTest(test_commands.CommandTest):
 
         self.openstack(f'software server release {path}')
         self.update(stack, body('2'), files=files)
-        self.until(lambda: self.history(server_id=dead['id'],
-                                        state='SUPERSEDED'))
         agents[0].start()
         self.settle(stack, 'UPDATE_COMPLETE')
         self.assertEqual('2\n', installed(dead))

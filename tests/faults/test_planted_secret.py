@@ -82,7 +82,7 @@ class PlantedSecretTest(base.FaultTest):
         self.received.append(run.inputs['version'])
         self.collect(run.url, {'password': run.inputs.get('deploy_password')})
         word = run.inputs['version']
-        said = f'{word} {parse.quote(word)} {json.dumps(run.inputs)}'
+        said = f'{word} {json.dumps(run.inputs)} {parse.quote(word)}'
         for body in ({'deploy_status': 'IN_PROGRESS',
                       'deploy_status_reason': said},
                      {'deploy_status_code': code, 'deploy_stdout': said,
@@ -217,7 +217,8 @@ class PlantedSecretTest(base.FaultTest):
         self.live_through_everything()
         # A member sees them, which shows that this search would find them.
         seen = self.found_in([('', self.api.get(self.stack).text)])
-        self.assertGreater(len(seen), len(HANDLES) + len(TRANSPORTS))
+        for secret in ('foxglove', self.hosts[2].settings['password']):
+            self.assertIn(('', secret), seen)
 
         reader = self.neighbour('reader', self.api.get_project_id())
         answers = {path: reader.get(path) for path in self.paths()}

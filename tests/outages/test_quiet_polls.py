@@ -99,7 +99,8 @@ class QuietPollsTest(base.FaultTest, test_inventory.InventoryTest):
         url = host.settings['metadata_url']
 
         def wrong():
-            return self.at(host, url + uuid.uuid4().hex).poll().status_code
+            return self.at(host, url.replace(
+                guest.token_of(url), uuid.uuid4().hex)).poll().status_code
         statuses = {wrong() for _poll in range(100)}
         self.assertEqual({404}, statuses)
         self.until(lambda: 503 in {wrong() for _poll in range(50)})

@@ -66,8 +66,9 @@ class StallsTest(base.FaultTest, test_rollouts.Rollouts,
         self.new_deployment(server_id=blocked.id, timeout=2, **RUN)
         with self.database().begin() as connection:
             connection.execute(sqlalchemy.text(
-                'SELECT id FROM software_server WHERE id = :id FOR UPDATE'),
-                {'id': blocked.id})
+                'SELECT id FROM software_server WHERE id = :id AND '
+                'project_id = :project FOR UPDATE'),
+                {'id': blocked.id, 'project': self.api.get_project_id()})
             waiting = self.start([blocked])
             with mock.patch.object(self, 'api', neighbour):
                 host = self.register()

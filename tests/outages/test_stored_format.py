@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Each feature of signals.1, carried between that release and today's.
+"""Each feature of an earlier release, carried from there to today's.
 
 A story is a generator that yields twice. Each time it has left work
-unfinished, and the release changes before it goes on. One that is `prepared`
-finishes its work before the first change.
+unfinished. The release changes the first time, and Heat restarts the second.
 """
 
 from concurrent import futures
@@ -15,17 +14,19 @@ import requests
 
 from heat_integrationtests.functional.deployments import base as functional
 from heat_integrationtests.functional.deployments import stacks
+from heat_integrationtests.functional.deployments import test_inventory
+from heat_integrationtests.functional.deployments import test_rollouts
 from heat_integrationtests.functional.deployments import waits
 from heat_sandbox import settings
 from tests.outages import releases
 from tools import releases as builds
 
 
-class StoredFormatTest(releases.ReleasesTest):
+class StoredFormatTest(releases.ReleasesTest, test_rollouts.Rollouts,
+                       test_inventory.InventoryTest):
     def test_upgrade_from_signals_1(self):
-        self.begin_with(builds.signals_1())
-        stories = [*self.stories(), self.held_server(), self.limits(),
-                   self.consumer_of_all_attributes()]
+        self.begin_with(builds.signals(1))
+        stories = [*self.stories(), self.consumer_of_all_attributes()]
         self.advance(stories)
 
         before = self.everything()
@@ -33,35 +34,21 @@ class StoredFormatTest(releases.ReleasesTest):
         logged = engine.log.stat().st_size
         self.assertRaises(settings.SandboxError, engine.wait_until_ready)
         self.assertIn(b'heat-manage db_sync', engine.log.read_bytes()[logged:])
+        self.finish(stories, before)
 
+    def test_upgrade_from_signals_2(self):
+        self.begin_with(builds.signals(2))
+        stories = [*self.stories(), self.rollouts_on_registered_servers()]
+        self.advance(stories)
+        self.finish(stories, self.everything())
+
+    def finish(self, stories, before):
         self.move_engines(builds.today())
-        self.assertEqual(before, self.everything())
-        self.advance(stories)  # through the old API
-
-        self.move_to(builds.today())
-        self.advance(stories)
-        self.assertHistory()
-
-    def test_back_to_signals_1_and_forward(self):
-        self.begin_with(builds.today())
-        # The manual says to release holds, and to wait for runs with limits.
-        stories = [*self.stories(), self.held_server(prepared=True),
-                   self.limits(prepared=True)]
-        self.advance(stories)
-
-        before, in_flight = self.everything(), self.open_runs()
-        self.move_engines(builds.signals_1())
-        self.assertIn('heat-engine is older', self.expect(
-            503, self.api.get('/software_runs')).text)
-        self.move_api(builds.signals_1())
+        self.move_api(builds.today())
         self.assertEqual(before, self.everything())
         self.advance(stories)
-
-        self.move_to(builds.today())
+        self.restart(releases.ENGINE, releases.API, heat=builds.today())
         self.advance(stories)
-        # signals.1 keeps no result of a run that another has followed.
-        for run in in_flight:
-            self.endings.pop(run['config_id'], None)
         self.assertHistory()
 
     def stories(self):
@@ -69,7 +56,7 @@ class StoredFormatTest(releases.ReleasesTest):
                 self.run_in_flight('POLL_URL', 'URL_SIGNAL'),
                 self.run_in_flight('POLL_SERVER_CFN', 'CFN_SIGNAL'),
                 self.standalone_in_flight(), self.standalone_ended(),
-                self.deleted_stacks()]
+                self.deleted_stacks(), self.held_server(), self.limits()]
 
     def advance(self, stories):
         with futures.ThreadPoolExecutor(4) as pool:
@@ -82,17 +69,16 @@ class StoredFormatTest(releases.ReleasesTest):
         self.settle(stack, 'CREATE_COMPLETE')
         return self.watched(stack)
 
-    def held_server(self, prepared=False):
+    def held_server(self):
         def body(version, held):
             return self.body(version, {
                 'server': releases.server(no_new_deployments=held)})
         stack, _ = self.created(body(1, False))
         host = self.watched(stack)
-        for version, finishes in ((2, prepared), (3, False)):
+        for version in (2, 3):
             self.assertQuiet(stack, host, body(version, True))
             self.endings[self.next_run(host).id] = 'SUCCEEDED'
-            if not finishes:
-                yield
+            yield
             self.assertEqual('UPDATE',
                              self.attribute(stack, 'run', 'deploy_deferred'))
             self.expect(409, self.api.post('/software_deployments', json={
@@ -104,8 +90,6 @@ class StoredFormatTest(releases.ReleasesTest):
             self.answer(host, 'UPDATE', version)
             self.settle(stack, 'UPDATE_COMPLETE')
             self.assertIsNone(self.attribute(stack, 'run', 'deploy_deferred'))
-            if finishes:
-                yield
 
     def failed_run(self):
         def body(version):
@@ -221,19 +205,20 @@ class StoredFormatTest(releases.ReleasesTest):
                        == [done_run.id])
             self.endings.update({done_run.id: 'SUCCEEDED',
                                  cancelled_run.id: 'CANCELLED',
-                                 late_run.id: 'TIMED_OUT'})
+                                 late_run.id: 'SUCCEEDED'})
             yield
             self.expect(200, done_run.signal(deploy_stdout='done'))
             self.expect(409, cancelled_run.signal())
-            self.expect(409, late_run.signal())
+            self.expect(200, late_run.signal())
             # This writes the server's list afresh.
-            self.expect(204, self.api.delete(done))
+            for path in (done, late):
+                self.expect(204, self.api.delete(path))
             self.assertEqual([], host.runs())
             self.expect(404, self.api.get(f'/software_configs/{done_run.id}'))
 
-    def limits(self, prepared=False):
+    def limits(self):
         host, seconds = self.lone_server(), 15
-        for finishes in (prepared, False):
+        for _ in range(2):
             served, run = self.standalone(host, timeout=900,
                                           delivery_timeout=seconds)
             unanswered = self.new_deployment(signal_transport='URL_SIGNAL',
@@ -241,15 +226,12 @@ class StoredFormatTest(releases.ReleasesTest):
             self.endings[self.deployment(unanswered)['config_id']] = (
                 'TIMED_OUT')
             expiry = time.monotonic() + seconds + 1
-            if not finishes:
-                yield
+            yield
             time.sleep(max(0, expiry - time.monotonic()))
             self.assertIn(f'(timeout: {seconds} s)',
                           self.finished(unanswered)['status_reason'])
             self.assertEqual('IN_PROGRESS', self.deployment(served)['status'])
             self.expect(200, run.signal())
-            if finishes:
-                yield
 
     def deleted_stacks(self):
         for _ in range(2):
@@ -260,6 +242,24 @@ class StoredFormatTest(releases.ReleasesTest):
             self.answer(host, 'DELETE', 1)
             self.settle(stack, 'DELETE_COMPLETE')
             self.expect(404, host.poll())
+
+    def rollouts_on_registered_servers(self):
+        """Its first server fails, which in signals.2 stopped no rollout."""
+        first, second = hosts = self.register(), self.register()
+        self.hosts += hosts
+        path = self.start(hosts, max_parallel=1,
+                          input_values={'word': 'marigold'})
+        run = self.next_run(first)
+        yield
+        self.expect(200, run.signal(1))
+        self.expect(200, self.next_run(second).signal())
+        self.ended(path, 'FAILED')
+        yield
+        path = self.post(f'{path}/retry')
+        run = self.next_run(first, run)
+        self.assertEqual('marigold', run.inputs['word'])
+        self.expect(200, run.signal())
+        self.ended(path, 'COMPLETE')
 
     def consumer_of_all_attributes(self):
         body = self.body(1, {

@@ -70,7 +70,7 @@ _SETTINGS: dict[str, settings.Sections] = {
 @contextlib.contextmanager
 def _cloud(side: str) -> abc.Iterator[meter.MeteredCloud]:
     stock = side == figures.STOCK
-    release = releases.signals_1() if side == figures.SIGNALS_1 else None
+    release = releases.signals(1) if side == figures.SIGNALS_1 else None
     heat_conf: settings.Sections = {'DEFAULT': _LIMITS, **_SETTINGS[side]}
     with (services.provisioned(len(rigs.ENGINES)) as options,
           suites.running(

@@ -18,6 +18,8 @@ cfg.CONF.import_opt('server_silent_after', 'heat.common.config')
 
 # Three of an API's reports.
 _API_SILENCE = datetime.timedelta(seconds=15)
+# Once one report is missing, time limits wait to see whether it is an outage.
+_API_LATE = datetime.timedelta(seconds=7)
 # An API that stays away while the other is up has been switched off.
 _RETIRED_AFTER = datetime.timedelta(hours=1)
 _LONG_AGO = datetime.datetime(2000, 1, 1)
@@ -46,8 +48,9 @@ class Outage:
                    now - self.ended).total_seconds() <= seconds
 
 
-def _last_outage(api: models.Api, now: datetime.datetime) -> Outage:
-    if now - api.heard_at <= _API_SILENCE:
+def _last_outage(api: models.Api, now: datetime.datetime,
+                 silence: datetime.timedelta = _API_SILENCE) -> Outage:
+    if now - api.heard_at <= silence:
         return Outage(api.down_at, api.back_at)
     # Servers may not have got through between two that are this close.
     is_relapse = (api.heard_at - api.back_at).total_seconds() < (
@@ -59,7 +62,7 @@ def note_api(cnxt: context.RequestContext, name: str) -> None:
     """Record that a server's request to that API would get through."""
     now = timeutils.utcnow()
     api = next((api for api in engines.apis(cnxt) if api.name == name), None)
-    if api and now - api.heard_at < _API_SILENCE / 5:
+    if api and now - api.heard_at < datetime.timedelta(seconds=1):
         return  # another of its processes has just said so
     # Before its first report there was an upgrade, of unknown length.
     outage = _last_outage(api, now) if api else Outage(
@@ -68,12 +71,13 @@ def note_api(cnxt: context.RequestContext, name: str) -> None:
         name=name, heard_at=now, down_at=outage.began, back_at=outage.ended))
 
 
-def outages(cnxt: context.RequestContext) -> list[Outage]:
+def outages(cnxt: context.RequestContext,
+            silence: datetime.timedelta = _API_SILENCE) -> list[Outage]:
     """List the last time that each API could not serve, for any cause."""
     apis, now = engines.apis(cnxt), timeutils.utcnow()
     up_since = min((api.back_at for api in apis
                     if now - api.heard_at <= _API_SILENCE), default=now)
-    return [_last_outage(api, now) for api in apis
+    return [_last_outage(api, now, silence) for api in apis
             if now - max(api.heard_at, up_since) < _RETIRED_AFTER]
 
 
@@ -84,7 +88,8 @@ def excused_before(cnxt: context.RequestContext) -> datetime.datetime | None:
         return None
     back_at: datetime.datetime = (
         timeutils.utcnow() if is_down(times) else
-        max([times.back_at, *(outage.ended for outage in outages(cnxt))]))
+        max([times.back_at,
+             *(outage.ended for outage in outages(cnxt, _API_LATE))]))
     return None if timeutils.is_older_than(back_at, grace) else back_at
 
 

@@ -27,7 +27,7 @@ class RefusalsTest(common.HeatTestCase):
 
     def test_only_an_emoji_is_blamed_for_bad_text(self):
         def fail(code, value):
-            refusals._explain_bad_text(mock.Mock(
+            refusals._explain(mock.Mock(
                 original_exception=Exception(code), parameters={'a': value}))
         self.assertRaises(exception.Invalid, fail, 1366, '\U0001f600')
         self.assertIsNone(fail(1267, 'plain'))
@@ -39,4 +39,4 @@ class RefusalsTest(common.HeatTestCase):
         facade.configure(connection='sqlite://')
         self.assertTrue(sqlalchemy.event.contains(
             facade.writer.get_engine(), 'handle_error',
-            refusals._explain_bad_text))
+            refusals._explain))

@@ -65,6 +65,18 @@ class DowntimeTest(runs.RunsTest):
             runs.apply_deadlines(self)
             self.assertEqual(state, self.history()[0][0])
 
+    def test_a_time_limit_waits_while_a_report_is_late(self):
+        engines.add(self.ctx, 'engine', 'host')
+        engines.set_reachable(self.ctx, 'engine', after_downtime=True)
+        self.live(130)
+        self.start(timeout=8)
+        self.pass_time(10)
+        for state in ('PUBLISHED', 'TIMED_OUT'):
+            engines.set_reachable(self.ctx, 'engine', after_downtime=False)
+            runs.apply_deadlines(self)
+            self.assertEqual(state, self.history()[0][0])
+            self.live(0)
+
     def test_a_script_that_outlasts_its_run_keeps_its_server_busy(self):
         self.start(timeout=1)
         self.serve()

@@ -198,6 +198,15 @@ def attempt_before(cnxt: context.RequestContext, run: Run) -> Run | None:
 
 
 @db_api.context_manager.reader
+def superseded_by(cnxt: context.RequestContext, run: Run) -> Run | None:
+    """Return the deferred run whose place this one took."""
+    earlier: Run | None = cnxt.session.scalar(sqlalchemy.select(Run).where(
+        Run.deployment_id == run.deployment_id, Run.state == 'SUPERSEDED',
+        Run.config_id.is_(None), Run.ended_at == run.created_at))
+    return earlier
+
+
+@db_api.context_manager.reader
 def may_have_run(cnxt: context.RequestContext, deployment_id: str) -> bool:
     """Tell whether a server that polls may have fetched any of its runs."""
     return bool(cnxt.session.scalar(sqlalchemy.select(Run.id).where(

@@ -423,11 +423,10 @@ class Driver:
         rsrc, old = self._rsrc, (self._rsrc.action, self._rsrc.status)
         rsrc.is_new = rsrc.action == rsrc.INIT and rsrc.stack.convergence
         if old == _UNHEALTHY and (action, status) == ('CHECK', 'COMPLETE'):
-            return service.drop_deferred(self._cnxt, self._id, Code.UNHEALTHY)
+            return service.mark_healthy(self._cnxt, self._id)
         if (old == _UNHEALTHY and action == plan.UPDATE
-                # A run that is already owed must outlast a change of mind.
-                or (action, status) == _UNHEALTHY and rsrc.action != rsrc.INIT
-                and not self._record().deferred):
+                or (action, status) == _UNHEALTHY
+                and rsrc.action != rsrc.INIT):
             code = Code.UNHEALTHY
         elif (old in (('CREATE', 'IN_PROGRESS'), ('CREATE', 'FAILED'))
               and action != plan.DELETE

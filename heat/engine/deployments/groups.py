@@ -148,9 +148,8 @@ def follow_health(group: Group, status: str) -> None:
         return  # it is a stack check
     for member in _members(group):
         if status == group.COMPLETE:
-            service.drop_deferred(group.context, lookup.deployment_id(member),
-                                  states.Code.UNHEALTHY)
-        elif not lookup.record(member).deferred:
+            service.mark_healthy(group.context, lookup.deployment_id(member))
+        else:
             _defer(member, plan.CREATE, states.Code.UNHEALTHY)
 
 

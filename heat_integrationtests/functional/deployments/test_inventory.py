@@ -234,6 +234,21 @@ class OfStackTest(InventoryTest):
         self.update(stack, body)
         self.assertEqual([[]], self.answer_all(stack, 'UPDATE_COMPLETE', host))
 
+    def test_what_was_owed_outlasts_a_mark_that_is_taken_back(self):
+        stack, host = self.created()
+        self.hold(host)
+        self.update(stack, self.body(2))
+        self.settle(stack, 'UPDATE_COMPLETE')
+        for unhealthy, owed in ((True, ('CREATE', 'UNHEALTHY')),
+                                (False, ('UPDATE', 'HELD'))):
+            self._request(lambda: self.api.patch(
+                f'{stack}/resources/run', json={'mark_unhealthy': unhealthy}))
+            self.assertEqual([owed], self.missed(host))
+        self.release(host)
+        self.update(stack, self.body(2))
+        self.answer(host, 'UPDATE', 2)
+        self.settle(stack, 'UPDATE_COMPLETE')
+
     def test_a_new_poll_url_changes_nothing_else(self):
         body = self.body(extra={
             'server': base.server(software_config_transport='POLL_URL'),

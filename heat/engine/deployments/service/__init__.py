@@ -30,6 +30,7 @@ start_queued = starting.start_queued
 defer = starting.defer
 skip = starting.skip
 drop_deferred = starting.drop_deferred
+mark_healthy = starting.mark_healthy
 adopt = starting.adopt
 
 serve = waiting.serve

@@ -208,12 +208,28 @@ def skip(cnxt: Context, target: records.Target, action: str,
 
 
 @changes.retried
-def drop_deferred(cnxt: Context, deployment_id: str,
-                  only_if: Code | None = None) -> None:
+def drop_deferred(cnxt: Context, deployment_id: str) -> None:
     with changes.begin(cnxt) as change:
-        run = change.record(deployment_id).deferred
-        if run and only_if in (None, run.code):
+        if run := change.record(deployment_id).deferred:
             change.move(run, State.SKIPPED, Code.NOT_NEEDED)
+
+
+@changes.retried
+def mark_healthy(cnxt: Context, deployment_id: str) -> None:
+    """Owe again what was owed before the resource was marked unhealthy."""
+    with changes.begin(cnxt) as change:
+        mark = change.record(deployment_id).deferred
+        if not (mark and mark.code == Code.UNHEALTHY):
+            return
+        change.move(mark, State.SKIPPED, Code.NOT_NEEDED)
+        if earlier := db_runs.superseded_by(cnxt, mark):
+            run = records.new_run(change, records.Target.of_run(earlier),
+                                  earlier.action)
+            run.content, run.baseline, run.server_name = (
+                earlier.content, earlier.baseline, earlier.server_name)
+            change.move(run, State.DEFERRED,
+                        Code(earlier.transitions[0]['code']),
+                        by=explain.caller(cnxt))
 
 
 @changes.retried

@@ -69,9 +69,11 @@ def require_room(connection: sqlalchemy.Connection, texts: list[str],
 
 
 def _explain(context: interfaces.ExceptionContext) -> None:
-    if isinstance(context.original_exception, exception.RequestLimitExceeded):
-        raise context.original_exception
-    code = next(iter(context.original_exception.args), None)
+    error = context.original_exception
+    if isinstance(error, exception.RequestLimitExceeded):
+        # A copy, or SQLAlchemy would make the error its own cause.
+        raise exception.RequestLimitExceeded(**error.kwargs)
+    code = next(iter(error.args), None)
     if code in _BAD_TEXT and _BEYOND_UTF8MB3.search(str(context.parameters)):
         raise exception.Invalid(reason=_(
             "this cloud's database cannot hold a character beyond U+FFFF, "

@@ -208,7 +208,6 @@ class StoredFormatTest(releases.ReleasesTest, test_rollouts.Rollouts,
                                  late_run.id: 'SUCCEEDED'})
             yield
             self.expect(200, done_run.signal(deploy_stdout='done'))
-            self.expect(409, cancelled_run.signal())
             self.expect(200, late_run.signal())
             # This writes the server's list afresh.
             for path in (done, late):

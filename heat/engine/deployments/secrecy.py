@@ -79,5 +79,5 @@ def without_hook_log(outputs: dict[str, Any]) -> dict[str, Any]:
         return outputs
     stderr = _LOGGED_INPUT.sub('', stderr)
     if 'Exec format error' in stderr:
-        stderr += str(_('The script does not begin with a #! line.'))
+        stderr = str(_('The script does not begin with a #! line.'))
     return {**outputs, 'deploy_stderr': stderr}

@@ -152,7 +152,9 @@ class _Step:
             code = code or Code.SCRIPTS_STILL_RUNNING
         if not (standing.queued or standing.running
                 or db_rollouts.news(cnxt, rollout.id, 1)):
-            return self._ending(code, standing, counts)
+            now = timeutils.utcnow()
+            return {**self._outcome(code, counts), 'code': code,
+                    'ended_at': now, 'due_at': now + WHOLE_OUTPUTS_KEPT}
 
         # No news tells of a server that has polled, and so freed its place.
         pause = _TRY_AGAIN if overruns else None
@@ -207,6 +209,9 @@ class _Step:
         """See to a rollout that has ended, and tell whether there is more."""
         cnxt, rollout = self._cnxt, self._rollout
         is_due = rollout.due_at is None or rollout.due_at <= now
+        if db_rollouts.news(cnxt, rollout.id, 1):  # a late result
+            db_rollouts.update(cnxt, rollout.id, self._outcome(
+                rollout.code, db_rollouts.counts(cnxt, rollout.id)))
         if is_due and (rollout.ended_at or now) < _history_start():
             self.delete()
         elif self._retire():
@@ -225,17 +230,16 @@ class _Step:
         # Its runs are pruned later, like any others.
         db_rollouts.delete(self._cnxt, self._rollout.id)
 
-    def _ending(self, code: str | None, standing: standings.Standing,
-                counts: collections.Counter[str]) -> dict[str, Any]:
-        now = timeutils.utcnow()
+    def _outcome(self, code: str | None,
+                 counts: collections.Counter[str]) -> dict[str, Any]:
+        standing = standings.Standing(self._settings, counts)
         has_failed = code or standing.failed or not counts[State.SUCCEEDED]
         status = (standings.CANCELLED if code == Code.ROLLOUT_CANCELLED else
                   standings.FAILED if has_failed else standings.COMPLETE)
         LOG.info('Rollout %(id)s is %(status)s',
                  {'id': self._rollout.id, 'status': status})
         can_retry = counts[State.SUCCEEDED] < standing.total
-        return {'status': status, 'code': code, 'counts': counts,
-                'ended_at': now, 'due_at': now + WHOLE_OUTPUTS_KEPT,
+        return {'status': status, 'counts': counts,
                 **({} if can_retry else {'work': None})}
 
     def _stop(self, code: Code, standing: standings.Standing) -> bool:

@@ -38,5 +38,5 @@ class RefusalsTest(common.HeatTestCase):
         facade = db_api.context_manager.make_new_manager()
         facade.configure(connection='sqlite://')
         self.assertTrue(sqlalchemy.event.contains(
-            facade.writer.get_engine(), 'handle_error',
-            refusals._explain))
+            facade.writer.get_engine(), 'before_cursor_execute',
+            refusals._check_size))

@@ -175,9 +175,10 @@ class RolloutTest(Rollouts):
         self.assertEqual([], restarted.runs())
 
         run = self.next_run(last)
-        found = self.ended(path, 'FAILED')
+        self.assertEqual(1, self.ended(path, 'FAILED')['counts']['SUCCEEDED'])
         self.expect(200, run.signal(deploy_stdout='later'))
-        self.assertEqual(found, self.rollout(path))
+        self.until(lambda: self.rollout(path)['counts']['SUCCEEDED'] == 2)
+        self.assertIn('1 of 3', self.rollout(path)['status_reason'])
         self.assertEqual(
             [('SUCCEEDED', 'LATE_SIGNAL', 'late'),
              ('SUCCEEDED', 'LATE_SIGNAL', 'later')],

@@ -59,8 +59,8 @@ def of_tree(cnxt: context.RequestContext, root_stack_id: str | None) -> Hidden:
 def _of_template(cnxt: context.RequestContext, stack_id: str, template_id: int,
                  updated_at: object) -> Hidden:
     row = raw_template.RawTemplate.get_by_id(cnxt, template_id)
-    env = environment.Environment(row.environment)
-    stored = template.get_template_class(row.template)(row.template, env=env)
+    stored = template.Template(  # type: ignore[abstract]
+        row.template, env=environment.Environment(row.environment))
     values: set[str] = set()
     for name, schema in stored.param_schemata().items():
         if schema.hidden:

@@ -9,20 +9,19 @@ is known by its text, and not by the way that it came.
 from collections import abc
 import contextlib
 import dataclasses
+import json
 import re
 import threading
 from typing import Any
 from typing import TYPE_CHECKING
 
 import cachetools
+from oslo_utils import strutils
 
 from heat.common import context
 from heat.common import exception
 from heat.common import masking
 from heat.db import stack_trees
-from heat.engine import environment
-from heat.engine import parameters
-from heat.engine import template
 from heat.objects import raw_template
 
 if TYPE_CHECKING:
@@ -47,8 +46,9 @@ def of_tree(cnxt: context.RequestContext, root_stack_id: str | None) -> Hidden:
     found = []
     for version in (stack_trees.templates(cnxt, root_stack_id)
                     if root_stack_id else ()):
-        # An update that has just ended deletes the previous template.
-        with contextlib.suppress(exception.NotFound):
+        # An update that has just ended deletes the previous template. One that
+        # Heat cannot read must not stop a signal or hide a failure.
+        with contextlib.suppress(exception.HeatException):
             found.append(_of_template(cnxt, *version))
     return Hidden(frozenset().union(*(each.values for each in found)),
                   frozenset().union(*(each.delimiters for each in found)))
@@ -59,19 +59,31 @@ def of_tree(cnxt: context.RequestContext, root_stack_id: str | None) -> Hidden:
 def _of_template(cnxt: context.RequestContext, stack_id: str, template_id: int,
                  updated_at: object) -> Hidden:
     row = raw_template.RawTemplate.get_by_id(cnxt, template_id)
-    stored = template.Template(  # type: ignore[abstract]
-        row.template, env=environment.Environment(row.environment))
+    env = row.environment or {}
     values: set[str] = set()
-    for name, schema in stored.param_schemata().items():
-        if schema.hidden:
-            for given in (schema.default, stored.env.params.get(name),
-                          stored.env.param_defaults.get(name)):
-                values.update(masking.leaves(given))
-                # A list or JSON may have been given as text.
-                with contextlib.suppress(exception.HeatException, ValueError):
-                    values.update(masking.leaves(
-                        parameters.Parameter(name, schema, given).value()))
-    return Hidden(frozenset(values), frozenset(_delimiters(stored.t)))
+    for name, schema in (row.template.get('parameters')
+                         or row.template.get('Parameters') or {}).items():
+        # HOT and CFN differ in the case of these words.
+        schema = {key.lower(): value for key, value in schema.items()}
+        if strutils.bool_from_string(schema.get('hidden')
+                                     or schema.get('noecho')):
+            for given in (schema.get('default'),
+                          env.get('parameters', {}).get(name),
+                          env.get('parameter_defaults', {}).get(name)):
+                values.update(masking.leaves(
+                    [given, _parsed(given, schema.get('type'))]))
+    return Hidden(frozenset(values), frozenset(_delimiters(row.template)))
+
+
+def _parsed(given: object, kind: object) -> object:
+    """A list or JSON may have been given as text."""
+    if isinstance(given, str):
+        if kind in ('comma_delimited_list', 'CommaDelimitedList'):
+            return given.split(',')
+        if kind in ('json', 'Json'):
+            with contextlib.suppress(ValueError):
+                return json.loads(given)
+    return None
 
 
 def _delimiters(snippet: object) -> abc.Iterator[str]:

@@ -61,9 +61,11 @@ class PackagingTest(base.TestCase):
             (ours.name, ours.version))
         self.assertEqual(set(), {*theirs.entry_points} - {*ours.entry_points})
         self.assertIn('heat-sandbox', ours.entry_points.names)
-        self.assertEqual(*([required for required in each.requires
-                            if 'extra ==' not in required]
-                           for each in (theirs, ours)))
+        needed, needed_by_stock = (
+            {required for required in each.requires
+             if 'extra ==' not in required} for each in (ours, theirs))
+        # Stock Heat gets that one through oslo.messaging.
+        self.assertEqual(needed_by_stock | {'cachetools>=4.2.0'}, needed)
 
         installed = _files(self.target)
         self.assertIn('etc/heat/api-paste.ini', installed)

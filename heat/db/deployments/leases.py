@@ -2,10 +2,7 @@
 
 """Leases, which give a job to one engine at a time."""
 
-from collections import abc
-import contextlib
 import datetime
-import time
 import uuid
 
 from oslo_db import exception as db_exception
@@ -54,15 +51,8 @@ def release(cnxt: context.RequestContext, name: str, engine_id: str) -> None:
         name=name, engine_id=engine_id))
 
 
-@contextlib.contextmanager
-def exclusively(cnxt: context.RequestContext, subject: str,
-                seconds: float = 30) -> abc.Iterator[None]:
-    """Wait for a turn. One that is not given back ends after these seconds."""
-    name = uuid.uuid5(uuid.NAMESPACE_OID, subject).hex
-    holder = str(uuid.uuid4())
-    while not hold(cnxt, name, holder, seconds):
-        time.sleep(0.2)
-    try:
-        yield
-    finally:
-        release(cnxt, name, holder)
+def is_first(cnxt: context.RequestContext, subject: str,
+             seconds: float = 30) -> bool:
+    """Tell whether nobody else has been told so in that many seconds."""
+    return bool(hold(cnxt, uuid.uuid5(uuid.NAMESPACE_OID, subject).hex,
+                     str(uuid.uuid4()), seconds))

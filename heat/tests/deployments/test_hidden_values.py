@@ -2,6 +2,7 @@
 
 from unittest import mock
 
+from heat.engine import hidden_values
 from heat.engine import service
 from heat.tests import common
 from heat.tests import generic_resource
@@ -26,6 +27,19 @@ class HiddenValuesTest(common.HeatTestCase):
         self.stack.create()
         for failed in (self.stack, self.stack['user']):
             self.assertIn('"******" is too short', failed.status_reason)
+
+    def test_each_part_of_a_list_or_of_json_in_either_format(self):
+        for body in (
+                {'heat_template_version': 'wallaby', 'parameters': {
+                    'a': {'type': 'json', 'hidden': True},
+                    'b': {'type': 'comma_delimited_list', 'hidden': True}}},
+                {'HeatTemplateFormatVersion': '2012-12-12', 'Parameters': {
+                    'a': {'Type': 'Json', 'NoEcho': 'true'},
+                    'b': {'Type': 'CommaDelimitedList', 'NoEcho': True}}}):
+            stack = utils.parse_stack(body, {'a': '{"key": ["foxglove"]}',
+                                             'b': 'larkspur,hollyhock'})
+            self.assertEqual('key ****** ******', hidden_values.mask_reason(
+                stack, 'key foxglove hollyhock'))
 
     def test_events_shown_and_sent(self):
         self.stack.thread_group_mgr = mock.Mock()

@@ -12,7 +12,11 @@ function patch_heat_for_signals {
         export GIT_{AUTHOR,COMMITTER}_NAME=devstack
         export GIT_{AUTHOR,COMMITTER}_EMAIL=devstack@localhost
         # This Heat is for running, so it gets the security fixes too.
-        "$PYTHON" -m tools.patchset export --private --onto "$HEAT_DIR"
+        local options=(--private --onto "$HEAT_DIR")
+        if [[ "$HEAT_SIGNALS_ONLY_CORE" == True ]]; then
+            options+=(--topic core)
+        fi
+        "$PYTHON" -m tools.patchset export "${options[@]}"
     ) || die $LINENO "Could not apply heat-signals to $HEAT_DIR."
 }
 
@@ -48,12 +52,16 @@ if is_heat_enabled && [[ "$1" == stack ]]; then
             patch_heat_for_signals
             ;;
         install)
-            echo_summary "Installing the heat-signals client"
-            pip_install "$HEAT_SIGNALS_DIR/client"
+            if [[ "$HEAT_SIGNALS_ONLY_CORE" == False ]]; then
+                echo_summary "Installing the heat-signals client"
+                pip_install "$HEAT_SIGNALS_DIR/client"
+            fi
             ;;
         post-config)
             echo_summary "Configuring heat-signals"
-            configure_heat_signals
+            if [[ "$HEAT_SIGNALS_ONLY_CORE" == False ]]; then
+                configure_heat_signals
+            fi
             keep_tokens_out_of_web_logs
             ;;
         test-config)

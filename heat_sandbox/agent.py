@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""The stock guest agents, playing one server in a scratch folder."""
+"""Heat's agent or the stock ones, playing one server in a scratch folder."""
 
 from collections import abc
 import json
 import pathlib
 import re
 import shlex
+import subprocess
 import sys
 from typing import Any
 from urllib import parse
@@ -33,6 +34,9 @@ class Agent:
         self.process = cloud.process(f'agent-{server_id}')
         self._config = os_collect_config
         self._cloud = cloud
+        # Heat's own agent needs the transport POLL_URL.
+        self.is_stock = (cloud.settings.options.stock_agents
+                         or not self.poll_url)
 
     @classmethod
     def of_resource(cls, cloud: sandbox_cloud.Cloud, stack: str,
@@ -68,21 +72,65 @@ class Agent:
         return cls(cloud, server_id, metadata['os-collect-config'])
 
     @classmethod
-    def of_poll_url(cls, cloud: sandbox_cloud.Cloud, url: str) -> 'Agent':
-        """Play a registered server of this cloud."""
+    def of_poll_url(cls, cloud: sandbox_cloud.Cloud, url: str,
+                    name: str | None = None) -> 'Agent':
+        """Play a registered server, or one that an enrolment token makes."""
         ours = parse.urlsplit(str(cloud.session().get_endpoint(
             service_type='orchestration')))
         found = re.fullmatch(
             rf'{ours.scheme}://(?:heat:[\w.-]+@)?{re.escape(ours.netloc)}'
-            r'/v1/server_metadata/([0-9a-f-]{36})(?:\?token=[\w.-]+)?', url)
+            r'/v1/(?:server_metadata|enrolment_tokens)/([0-9a-f-]{36})'
+            r'(?:\?token=[\w.-]+)?', url)
         if not found:
             raise settings.SandboxError(
                 'That is not a poll URL of this sandbox.')
-        return cls(cloud, found[1], {'collectors': ['request'],
-                                     'request': {'metadata_url': url}})
+        if name and not re.fullmatch(r'\w[\w.-]*', name):
+            raise settings.SandboxError(
+                'A name may have only letters, digits, _, . and -.')
+        return cls(cloud, name or found[1], {
+            'collectors': ['request'], 'request': {'metadata_url': url}})
+
+    @property
+    def poll_url(self) -> str | None:
+        url = (self._config.get('request') or {}).get('metadata_url')
+        return url if re.search('/(server_metadata|enrolment_tokens)/',
+                                url or '') else None
 
     def start(self) -> None:
         """Start polling. A config that has run is not run again."""
+        if self.is_stock:
+            self._start_stock()
+            return
+        self.stop()
+        self.enrol()
+        self.process.start([self.prefix / 'run'], self.environment())
+
+    @property
+    def prefix(self) -> pathlib.Path:
+        return self.folder / 'agent'
+
+    def environment(self) -> dict[str, str]:
+        """Give it a machine of its own, whose reboot only changes an ID."""
+        boot = self.folder / 'proc/sys/kernel/random/boot_id'
+        boot.parent.mkdir(parents=True, exist_ok=True)
+        return processes.environment(
+            HOME=self.folder, TMPDIR=self.folder, HEAT_AGENT_ROOT=self.folder,
+            SERVER_NAME=self.server_id,
+            REBOOT_COMMAND=f'echo rebooted >> {shlex.quote(str(boot))}')
+
+    def enrol(self) -> None:
+        """Do as the enrolment script does, but leave systemd alone."""
+        program = self.prefix / 'agent.pyz'
+        _write(program, _get(self._cloud, str(self.poll_url).rsplit('/', 2)[0]
+                             + '/agent.pyz').content)
+        enrolled = subprocess.run(
+            [sys.executable, '-IS', program, 'install'], input=self.poll_url,
+            env=self.environment(), capture_output=True, text=True)
+        if enrolled.returncode:
+            raise settings.SandboxError(
+                f'Heat refuses that poll URL: {enrolled.stderr.strip()}')
+
+    def _start_stock(self) -> None:
         collector = self._collector()
         self._install(collector)
         home = self.folder
@@ -145,9 +193,17 @@ class Agent:
 
 
 def check_poll_url(cloud: sandbox_cloud.Cloud, url: str) -> None:
-    """Poll once, since the agent would tell of a refusal only in its log."""
+    """Poll once, since a stock agent tells of a refusal only in its log."""
+    if not (response := _get(cloud, url)).ok:
+        raise settings.SandboxError(
+            f'Heat refuses that poll URL (HTTP {response.status_code}). It is '
+            f'mistyped, or its server has been enrolled, rekeyed or deleted.')
+
+
+def _get(cloud: sandbox_cloud.Cloud, url: str) -> requests.Response:
     try:
-        response = cloud.session().session.get(url, timeout=60)
+        response: requests.Response = cloud.session().session.get(url,
+                                                                  timeout=60)
     except requests.RequestException:
         raise settings.SandboxError(
             f'Heat did not answer. The logs are in {cloud.folder}/logs')
@@ -155,10 +211,7 @@ def check_poll_url(cloud: sandbox_cloud.Cloud, url: str) -> None:
         raise settings.SandboxError(
             f'Heat cannot answer polls (HTTP {response.status_code}). The '
             f'logs are in {cloud.folder}/logs')
-    if not response.ok:
-        raise settings.SandboxError(
-            f'Heat refuses that poll URL (HTTP {response.status_code}). It is '
-            f'mistyped, or its server has been rekeyed or deleted.')
+    return response
 
 
 def _write(path: pathlib.Path, content: bytes) -> None:

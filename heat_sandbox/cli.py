@@ -71,7 +71,7 @@ def _status(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
 def _agent(cloud: sandbox_cloud.Cloud,
            args: argparse.Namespace) -> agent.Agent:
     if args.poll_url and args.stack is None:
-        return agent.Agent.of_poll_url(cloud, args.poll_url)
+        return agent.Agent.of_poll_url(cloud, args.poll_url, args.name)
     if args.resource is not None and not args.poll_url:
         return agent.Agent.of_resource(cloud, args.stack, args.resource)
     raise settings.SandboxError(
@@ -80,7 +80,8 @@ def _agent(cloud: sandbox_cloud.Cloud,
 
 def _start_agent(cloud: sandbox_cloud.Cloud, args: argparse.Namespace) -> None:
     server = _agent(cloud, args)
-    if args.poll_url:
+    server.is_stock |= args.stock_agents
+    if args.poll_url and server.is_stock:
         agent.check_poll_url(cloud, args.poll_url)
     server.start()
     _say(f'Server {server.server_id} is polling. Its scripts run on this '
@@ -114,7 +115,10 @@ def _parser() -> argparse.ArgumentParser:
     server.add_argument('resource', nargs='?',
                         help='the name of a server in it')
     server.add_argument('--poll-url', metavar='URL',
-                        help='the poll URL of a registered server')
+                        help='the poll URL of a registered server, or the URL '
+                             'of an enrolment token')
+    server.add_argument('--name', help='the name of a machine that enrols by '
+                                       "token (default: the token's ID)")
     started = argparse.ArgumentParser(add_help=False, parents=[located])
     started.add_argument('--database', metavar='URL',
                          help="Heat's database, in place of SQLite")
@@ -157,6 +161,10 @@ def _parser() -> argparse.ArgumentParser:
             (actions, 'stop', _stop_agent, server, 'make it unreachable')):
         group.add_parser(name, parents=[options], help=summary,
                          description=summary).set_defaults(run=action)
+    for command in (commands.choices['up'], commands.choices['demo'],
+                    actions.choices['start']):
+        command.add_argument('--stock-agents', action='store_true',
+                             help="use the stock agents in place of Heat's")
     commands.choices['demo'].add_argument(
         'parts', nargs='*', type=_part, metavar='PART',
         help=f'any of {", ".join(demo.PARTS)} (default: all)')

@@ -88,8 +88,13 @@ class Process:
         """Kill it outright, as a power cut would. Its state is on disk."""
         with _uninterrupted():
             if leader := self.leader():
-                with contextlib.suppress(ProcessLookupError):
+                with contextlib.suppress(ProcessLookupError, psutil.Error):
+                    # Heat's agent runs each script in a session of its own.
+                    children = leader.children(recursive=True)
                     os.killpg(leader.pid, signal.SIGKILL)
+                    for child in children:
+                        with contextlib.suppress(psutil.Error):
+                            child.kill()
                 deadline = time.monotonic() + 10
                 while self.running() and time.monotonic() < deadline:
                     time.sleep(0.02)

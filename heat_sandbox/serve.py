@@ -51,8 +51,8 @@ def _keystone(settings: sandbox.Settings) -> None:
 
 def _migrate() -> None:
     """Do what "heat-manage db_sync" does, without a process to start."""
-    # Older releases, which the sandbox also runs, have only the first.
-    for package in ('heat.db', 'heat.db.deployments'):
+    # The sandbox also runs stock Heat, and signals.2 with its own name.
+    for package in ('heat.db', 'heat.db.software', 'heat.db.deployments'):
         if importlib.util.find_spec(package):
             importlib.import_module(f'{package}.migration').db_sync()
 
@@ -61,6 +61,7 @@ def start_heat(role: str, settings: sandbox.Settings) -> dict[int, Any]:
     """Start the role's engine, and return its APIs by their ports."""
     backend.init_backend(backend.BackendType.THREADING)
 
+    from heat.api.cfn import wsgi as heat_cfn_api
     from heat.api.openstack import wsgi as heat_api
     from heat.common import config
     from heat.common import messaging
@@ -72,6 +73,7 @@ def start_heat(role: str, settings: sandbox.Settings) -> dict[int, Any]:
         config.set_config_defaults()
         messaging.setup()
     else:
+        cfn_api = heat_cfn_api.init_application()
         api = heat_api.init_application()
         _migrate()
     if role != 'api':
@@ -81,7 +83,7 @@ def start_heat(role: str, settings: sandbox.Settings) -> dict[int, Any]:
         service.EngineService(cfg.CONF.host, 'engine').start()
     return {} if role == 'engine' else {
         settings.ports['heat-api']: api,
-        settings.ports['heat-api-cfn']: config.load_paste_app('heat-api-cfn')}
+        settings.ports['heat-api-cfn']: cfn_api}
 
 
 def load_settings(role: str, folder: pathlib.Path) -> sandbox.Settings:

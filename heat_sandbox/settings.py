@@ -38,6 +38,7 @@ class Options:
     engines: int = 1
     legacy: bool = False
     stock: bool = False
+    stock_agents: bool = False
     nova: bool = False
     nova_microversion: str | None = None
     swift: bool = False
@@ -81,11 +82,9 @@ class Settings:
     def choose(self, options: Options) -> None:
         """Take these options, and find a port for each new service."""
         self.options = options
-        # Below the ephemeral range, which outgoing connections would take.
-        candidates = (port for port in random.sample(range(20000, 32000), 200)
-                      if port not in self.ports.values())
         new = [name for name in options.services if name not in self.ports]
-        self.ports.update(zip(new, filter(port_is_free, candidates)))
+        self.ports.update(zip(new, (port for port in free_ports()
+                                    if port not in self.ports.values())))
 
     @classmethod
     def load(cls, path: pathlib.Path) -> 'Settings':
@@ -115,6 +114,11 @@ class Settings:
         return {'auth_type': 'password', **self.login('service'),
                 'interface': 'public',
                 'www_authenticate_uri': self.url('keystone')}
+
+
+def free_ports() -> abc.Iterator[int]:
+    # Below the ephemeral range, which outgoing connections would take.
+    return filter(port_is_free, random.sample(range(20000, 32000), 200))
 
 
 def port_is_free(port: int) -> bool:

@@ -4,7 +4,7 @@
 
 oslo.db begins every transaction as a reader, and SQLite refuses at once to
 turn a reader into a writer if another has written meanwhile. So begin only
-at the first write, and queue for the lock there.
+at the first write or locking read, and queue for the lock there.
 """
 
 import sqlite3
@@ -35,11 +35,16 @@ def _queue_for_locks(connection: object, record: object) -> None:
 
 
 def _begin_at_first_write(connection: object, cursor: object, statement: str,
-                          parameters: Any, *_: object) -> tuple[str, Any]:
+                          parameters: Any, context: Any,
+                          *_: object) -> tuple[str, Any]:
     if isinstance(cursor, sqlite3.Cursor):
         if statement == 'BEGIN':
             return 'SELECT 1', parameters
-        if (statement.startswith(('INSERT', 'UPDATE', 'DELETE', 'SAVEPOINT'))
-                and not cursor.connection.in_transaction):
+        # SQLAlchemy leaves FOR UPDATE out of what it sends to SQLite.
+        locks = getattr(getattr(context, 'invoked_statement', None),
+                        '_for_update_arg', None) is not None
+        if not cursor.connection.in_transaction and (
+                locks or statement.startswith(('INSERT', 'UPDATE', 'DELETE',
+                                               'SAVEPOINT'))):
             cursor.execute('BEGIN IMMEDIATE')
     return statement, parameters

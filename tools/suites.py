@@ -6,12 +6,15 @@ import argparse
 from collections import abc
 import contextlib
 import dataclasses
+import functools
 import os
 import pathlib
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from typing import Any
 
@@ -19,6 +22,7 @@ from heat_sandbox import cloud as sandbox_cloud
 from heat_sandbox import configs
 from heat_sandbox import processes
 from heat_sandbox import settings
+from tools import galera
 from tools.patchset import export
 from tools.patchset import tree
 from tools import services
@@ -26,14 +30,11 @@ from tools import web_server
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 TREE = tree.folder(ROOT)
+GALERA = ROOT / 'build/clouds/galera-nodes'
 _CORE_TREE = ROOT / 'build/tree-core'
-# Otherwise a sandbox has stock's api-paste.ini, as an upgraded cloud may.
-OUR_PIPELINE: settings.Sections = {
-    'paste_deploy': {'api_paste_config': TREE / 'etc/heat/api-paste.ini'}}
-
 # These mostly wait for a cloud, so more can run than there are cores.
 _WAITING_WORKERS = 6
-# With no slow check to fall back on, a lost wake-up fails its test.
+# With no check to fall back on, a lost wake-up fails its test.
 NO_SLOW_CHECK = {'wait_check_interval': 10**6}
 _CALM: settings.Sections = {'DEFAULT': NO_SLOW_CHECK}
 _EMBEDDED: settings.Sections = {'DEFAULT': {
@@ -41,6 +42,8 @@ _EMBEDDED: settings.Sections = {'DEFAULT': {
 # Tests poll all the time. Those that are about a transport name it.
 _FUNCTIONAL: settings.Sections = {'DEFAULT': {
     'default_software_config_transport': 'POLL_URL', **NO_SLOW_CHECK}}
+# A test cannot play its servers while it waits for a call that was lost.
+_IMPATIENT: settings.Sections = {'DEFAULT': {'rpc_response_timeout': 10}}
 # The functional tests whose path differs on the legacy engine.
 _BY_ENGINE = ('(test_holds|test_retries|test_random_walk|test_timeouts|'
               'test_wait_members|test_poll_url|RightRunTest|'
@@ -73,6 +76,22 @@ class Tests:
     def env(self) -> dict[str, Any]:
         return {**self.defaults, **os.environ, 'PYTHON': sys.executable}
 
+    @functools.cached_property
+    def stestr(self) -> list[str]:
+        """Give it a record of its own, since suites may run side by side."""
+        record = ROOT / 'build/results' / re.sub(r'\W+', '-', self.label)
+        command = ['-m', 'stestr', '--repo-url', str(record),
+                   '--test-path', self.path]
+        if not (record / '.stestr').exists():
+            record.mkdir(parents=True, exist_ok=True)
+            subprocess.run([sys.executable, *command, 'init'], check=True)
+        return command
+
+    def ask(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [sys.executable, *self.stestr, *arguments], cwd=self.top,
+            capture_output=True, text=True, env=self.env)
+
 
 class Runner:
     def __init__(self, filters: list[str]) -> None:
@@ -80,7 +99,7 @@ class Runner:
         self.failed: list[str] = []
 
     def command(self, label: str, *arguments: object,
-                cwd: pathlib.Path = ROOT, **env: object) -> None:
+                cwd: pathlib.Path = ROOT, **env: object) -> bool:
         print(f'\n=== {label}', flush=True)
         began = time.monotonic()
         result = subprocess.run(
@@ -90,6 +109,24 @@ class Runner:
               f'{time.monotonic() - began:.0f} s', flush=True)
         if result.returncode:
             self.failed.append(label)
+        return not result.returncode
+
+    @contextlib.contextmanager
+    def in_background(self, suites: list[str]) -> abc.Iterator[None]:
+        """Run suites on the CPU that others leave, and report afterwards."""
+        with tempfile.TemporaryFile('w+') as log, subprocess.Popen(
+                ['nice', sys.executable, '-m', 'tools.suites', *suites,
+                 *(f'-k{pattern}' for pattern in self.filters)],
+                stdout=log, stderr=log) as process:
+            try:
+                yield
+                process.wait()
+            finally:
+                process.terminate()
+            log.seek(0)
+            print(log.read(), flush=True)
+        if process.returncode:
+            self.failed.append(f'one of {", ".join(suites)}')
 
     def tests(self, *batches: Tests, cloud: _Starting | None = None) -> None:
         """Run each batch in turn. The cloud starts only if one is wanted."""
@@ -97,13 +134,16 @@ class Runner:
             return
         with cloud or contextlib.nullcontext() as started:
             for batch in wanted:
-                self.command(
-                    batch.label, '-m', 'stestr', '--test-path', batch.path,
+                has_passed = self.command(
+                    batch.label, *batch.stestr,
                     'run', '--suppress-attachments',
                     '--concurrency', batch.workers,
                     *([] if self.filters else ['--abbreviate']),
                     *self._patterns(batch), cwd=batch.top,
                     **batch.env | (variables(started) if started else {}))
+                if not has_passed:  # a long log is often cut to its end
+                    self.failed += batch.ask('failing',
+                                             '--list').stdout.split()
 
     def _patterns(self, batch: Tests) -> list[str]:
         return [f'(?=.*{batch.only}).*({pattern})'
@@ -113,13 +153,7 @@ class Runner:
         """Tell if there is anything to run; stestr fails if there is not."""
         if not self.filters:
             return True
-        if not (batch.top / '.stestr').exists():  # "list" does not make it
-            subprocess.run([sys.executable, '-m', 'stestr', 'init'],
-                           cwd=batch.top, check=True)
-        listed = subprocess.run(
-            [sys.executable, '-m', 'stestr', '--test-path', batch.path, 'list',
-             *self._patterns(batch)], cwd=batch.top, capture_output=True,
-            env=batch.env)
+        listed = batch.ask('list', *self._patterns(batch))
         return bool(listed.stdout.strip() or listed.returncode)
 
 
@@ -161,9 +195,18 @@ def _on_services(name: str, heat_conf: settings.Sections,
 def _behind_apache() -> abc.Iterator[sandbox_cloud.Cloud]:
     # As in devstack. It gives Heat's own logs every chance to show a token.
     verbose = {'DEFAULT': {'debug': True, **NO_SLOW_CHECK}}
-    with _on_services('web', {**verbose, **OUR_PIPELINE}, engines=1) as cloud:
+    with _on_services('web', verbose, engines=1) as cloud:
         with web_server.serving(cloud):
             yield cloud
+
+
+@contextlib.contextmanager
+def _on_galera(heat_conf: settings.Sections
+               ) -> abc.Iterator[sandbox_cloud.Cloud]:
+    with _on_services('galera', heat_conf,
+                      functools.partial(galera.database, GALERA)) as cloud:
+        galera.balance_apis(cloud)
+        yield cloud
 
 
 def _functional_tests(name: str, workers: int, only: str = '',
@@ -180,7 +223,8 @@ def _lint(run: Runner) -> None:
             if path.startswith('heat/') and path.endswith('.py')
             and not path.startswith('heat/tests/')]
     run.command('patches', '-m', 'tools.patchset', 'check')
-    run.command('imports', '-m', 'tools.imports')
+    run.command('imports', pathlib.Path(sys.executable).with_name(
+        'lint-imports'), ROOT / 'setup.cfg', cwd=TREE)
     run.command('flake8', '-m', 'flake8', '.')
     run.command("flake8 on Heat's files that we edit", '-m', 'flake8',
                 *sorted(path for path in edited if path.endswith('.py')),
@@ -248,14 +292,12 @@ def _functional(run: Runner) -> None:
                                 HEAT_WALKS='2'),
               Tests('legacy: real agents', 'tests/agents',
                     _WAITING_WORKERS // 2, '(test_updates|ClusterTest)'),
-              cloud=_on_services('legacy', {**_FUNCTIONAL, **OUR_PIPELINE},
-                                 legacy=True))
+              cloud=_on_services('legacy', _FUNCTIONAL, legacy=True))
 
 
 def _outages(run: Runner) -> None:
-    impatient = {'DEFAULT': {'rpc_response_timeout': 10}}
     run.tests(Tests('outages', 'tests/outages', 1),
-              cloud=_on_services('outages', impatient))
+              cloud=_on_services('outages', _IMPATIENT))
 
 
 def _services(run: Runner) -> None:
@@ -267,6 +309,13 @@ def _postgresql(run: Runner) -> None:
     run.tests(
         _functional_tests('postgresql', _WAITING_WORKERS // 2, _ON_POSTGRESQL),
         cloud=_on_services('postgresql', _FUNCTIONAL, services.postgresql))
+
+
+def _galera(run: Runner) -> None:
+    run.tests(_functional_tests('galera', _WAITING_WORKERS),
+              cloud=_on_galera(_FUNCTIONAL))
+    run.tests(Tests('galera: faults', 'tests/galera', 1),
+              cloud=_on_galera(_IMPATIENT))
 
 
 def _web(run: Runner) -> None:
@@ -300,7 +349,10 @@ def _nova(run: Runner) -> None:
 _SUITES = {'lint': _lint, 'unit': _unit, 'tools': _tools, 'docs': _docs,
            'embedded': _embedded, 'core': _core, 'functional': _functional,
            'outages': _outages, 'services': _services, 'nova': _nova,
-           'postgres': _postgresql, 'web': _web, 'stores': _stores}
+           'postgres': _postgresql, 'web': _web, 'stores': _stores,
+           'galera': _galera}
+# These keep the cores busy, whereas the others mostly wait for a cloud.
+_BUSY = ('lint', 'docs', 'unit', 'tools')
 
 
 def main() -> None:
@@ -311,10 +363,13 @@ def main() -> None:
                         metavar='REGEX', help='run only the tests that match')
     args = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    os.environ['HEAT_REQUIRE_PATCHES'] = '1'
     runner = Runner(args.filters)
-    for suite in args.suites:
-        _SUITES[suite](runner)
+    waiting = [suite for suite in args.suites if suite not in _BUSY]
+    busy = [suite for suite in args.suites if suite in _BUSY]
+    with (runner.in_background(busy) if busy and waiting
+          else contextlib.nullcontext()):
+        for suite in waiting or busy:
+            _SUITES[suite](runner)
     if runner.failed:
         sys.exit(f'\nFailed: {"; ".join(runner.failed)}')
     print(f'\nPassed: {", ".join(args.suites)}')

@@ -27,7 +27,7 @@ from tools import services
 from tools import suites
 
 _FOLDER = suites.ROOT / 'build/tempest'
-_REQUIRE_PATCHES = 'HEAT_REQUIRE_PATCHES'
+_OURS = r'heat_integrationtests\.functional\.deployments\.'
 
 _HEAT_CONF = {'DEFAULT': {**suites.NO_SLOW_CHECK,
                           # As Heat's own devstack job sets them.
@@ -71,13 +71,9 @@ def _variables(cloud: sandbox_cloud.Cloud) -> dict[str, str]:
         'OS_HEAT_PLUGIN__SKIP_SCENARIO_TESTS': True,
         # One test runs heat-manage.
         'OS_DATABASE__CONNECTION': options.database,
-        # Our tests skip on stock Heat. On ours, a skip would hide their loss.
-        **({'PYTHONPATH': pinned.HEAT.unpacked()} if options.stock
-           else {_REQUIRE_PATCHES: 1}),
+        **({'PYTHONPATH': pinned.HEAT.unpacked()} if options.stock else {}),
     }
-    inherited = {name: each for name, each in os.environ.items()
-                 if name != _REQUIRE_PATCHES}
-    return inherited | {name: str(each) for name, each in chosen.items()}
+    return os.environ | {name: str(each) for name, each in chosen.items()}
 
 
 def _stestr(cloud: sandbox_cloud.Cloud, filters: list[str], workers: int,
@@ -101,7 +97,8 @@ def _stestr(cloud: sandbox_cloud.Cloud, filters: list[str], workers: int,
     with subprocess.Popen(
             [sys.executable, '-m', 'stestr', '--test-path',
              'heat_integrationtests', '--group-regex', _GROUPS, 'run',
-             '--subunit', '--concurrency', str(workers), *filters],
+             '--subunit', '--concurrency', str(workers), *filters,
+             *['--exclude-regex', _OURS] * cloud.settings.options.stock],
             cwd=suites.TREE, env=_variables(cloud),
             stdout=subprocess.PIPE) as stestr:
         subunit.ByteStreamToStreamResult(
@@ -162,7 +159,7 @@ def main() -> None:
         if args.side != 'stock':
             sys.exit('A comparison needs the results of both sides.')
         return
-    # Our own tests are skipped on stock, but must not fail on ours.
+    # Our own tests are not run on stock, but must not fail on ours.
     worse = [name for name in sorted({*stock, *ours})
              if stock.get(name) == 'success' != ours.get(name)
              or ours.get(name) == 'fail' != stock.get(name)]

@@ -18,6 +18,8 @@ import requests
 import tenacity
 
 from heat_sandbox import cloud as sandbox_cloud
+from heat_sandbox import configs
+from heat_sandbox import pinned
 from heat_sandbox import processes
 from heat_sandbox import settings
 
@@ -28,7 +30,7 @@ _APACHE = pathlib.Path('/usr/sbin/apache2')
 _UWSGI = pathlib.Path('/usr/bin/uwsgi_python{}{}'.format(*sys.version_info))
 _MOD_WSGI = pathlib.Path('/usr/lib/apache2/modules/mod_wsgi.so')
 # Each API's module, its type in the catalog, and the end of its URL there.
-_APIS = {
+APIS = {
     'heat-api': ('heat.wsgi.api', 'orchestration', 'v1/%(project_id)s'),
     'heat-api-cfn': ('heat.wsgi.cfn', 'cloudformation', 'v1')}
 
@@ -46,12 +48,11 @@ def serving(cloud: sandbox_cloud.Cloud) -> abc.Iterator[None]:
     with tempfile.TemporaryDirectory() as scratch:
         sockets = pathlib.Path(scratch)
         sockets.chmod(0o755)
-        for api in _APIS:
+        for api in APIS:
             _start_uwsgi(cloud, api, sockets)
         _start_apache(cloud, sockets)
-        _update_catalog(cloud)
-        for api in _APIS:
-            _wait_for(f'{cloud.settings.url("heat-api")}/{api}/')
+        move_apis(cloud, {api: f'{cloud.settings.url("heat-api")}/{api}'
+                          for api in APIS})
         yield
 
 
@@ -63,7 +64,7 @@ def _start_uwsgi(cloud: sandbox_cloud.Cloud, api: str,
     advice = f'ini = {_ADVICE}/uwsgi-logs.ini' if api == 'heat-api-cfn' else ''
     ini.write_text(f"""\
 [uwsgi]
-module = {_APIS[api][0]}:application
+module = {APIS[api][0]}:application
 socket = {sockets}/{api}
 chmod-socket = 666
 master = true
@@ -89,6 +90,12 @@ def _mod_wsgi(cloud: sandbox_cloud.Cloud, scratch: pathlib.Path) -> list[str]:
                  *cloud.folder.glob('heat.conf.d/*')):
         copy = shutil.copyfile(conf, scratch / conf.name)
         arguments += ['--config-file', str(copy)]
+    # Its user may not be able to enter the cache, which is in a home folder.
+    paste = shutil.copy(pinned.HEAT.unpacked() / 'etc/heat/api-paste.ini',
+                        scratch)
+    configs.write_ini(scratch / 'paste.conf',
+                      {'paste_deploy': {'api_paste_config': paste}})
+    arguments += ['--config-file', str(scratch / 'paste.conf')]
     script = scratch / 'heat.wsgi'
     script.write_text(f'import sys\nsys.argv = {arguments}\n'
                       'from heat.wsgi.api import application\n')
@@ -123,24 +130,25 @@ def _start_apache(cloud: sandbox_cloud.Cloud, sockets: pathlib.Path) -> None:
         'CustomLog logs/apache-default.log "%h %l %u %t \\"%r\\" %>s %b"',
         *_mod_wsgi(cloud, sockets),
         *(f'ProxyPass /{api} unix:{sockets}/{api}|uwsgi://uwsgi-uds-{api} '
-          f'retry=0 acquire=1' for api in _APIS)]
+          f'retry=0 acquire=1' for api in APIS)]
     (cloud.folder / 'apache.conf').write_text('\n'.join(lines) + '\n')
     cloud.process('apache').start(
         [_APACHE, '-d', cloud.folder, '-f', 'apache.conf', '-DFOREGROUND'],
         processes.environment())
 
 
-def _update_catalog(cloud: sandbox_cloud.Cloud) -> None:
+def move_apis(cloud: sandbox_cloud.Cloud, urls: dict[str, str]) -> None:
+    """Put new URLs in the catalog, and wait until they answer."""
     admin = cloud.session('admin')
     keystone = f'{cloud.settings.url("keystone")}/v3'
-    for api, (_, kind, path) in _APIS.items():
+    for api, (_, kind, path) in APIS.items():
         [service] = admin.get(f'{keystone}/services',
                               params={'type': kind}).json()['services']
         [endpoint] = admin.get(f'{keystone}/endpoints', params={
             'service_id': service['id']}).json()['endpoints']
         admin.patch(f'{keystone}/endpoints/{endpoint["id"]}', json={
-            'endpoint': {
-                'url': f'{cloud.settings.url("heat-api")}/{api}/{path}'}})
+            'endpoint': {'url': f'{urls[api]}/{path}'}})
+        _wait_for(f'{urls[api]}/')
 
 
 @tenacity.retry(stop=tenacity.stop_after_delay(120), reraise=True,

@@ -2,27 +2,31 @@
 
 """The requests that the commands make of Heat."""
 
-from collections import abc
 import contextlib
+import itertools
 import re
 from typing import Any
+from typing import TypeVar
 from urllib import parse
 
-from keystoneauth1 import adapter
 from keystoneauth1 import exceptions as keystone_errors
+from keystoneauth1 import session as keystone_session
+from openstack import connection
+from openstack import proxy
+from openstack import resource
 from osc_lib import exceptions
 import requests
 
 from heat_signals_client import escaping
+from heat_signals_client import sdk
 
 Json = dict[str, Any]
+_R = TypeVar('_R', bound=resource.Resource)
 
 # Longer than Heat waits for its engine, so that Heat gets to say so.
 _SECONDS_TO_ANSWER = 120
 # With keystoneauth's back-off, this rides out a restart of 30 s.
 _RETRIES = 6
-# The most items that Heat gives in one answer.
-_PAGE = 1000
 
 
 class Error(exceptions.CommandError):
@@ -42,19 +46,48 @@ class Unavailable(Error):
     """Heat may have done it, or not."""
 
 
+class Proxy(proxy.Proxy):
+    """It rides out a restart, logs no body, and raises our own errors."""
+
+    def request(self, url: str, method: str, *args: Any,
+                **options: Any) -> requests.Response:
+        try:
+            # Not logged: configs and resources hold the servers' credentials.
+            response = super().request(url, method, *args, **{
+                'log': False, 'headers': {'Accept': 'application/json'},
+                'timeout': self.session.timeout or _SECONDS_TO_ANSWER,
+                'retriable_status_codes': [502, 503, 504], **options})
+        except keystone_errors.ClientException as error:
+            raise Unavailable(str(error)) from error
+        if not response.ok:
+            raise _error(response)
+        try:
+            if response.content and not url.endswith('.sh'):
+                response.json()
+        except ValueError:
+            raise Unavailable(f'The answer to {method} {url} is not JSON.')
+        return response
+
+
 class Heat:
-    def __init__(self, http: adapter.Adapter) -> None:
-        self._http = http
+    def __init__(self, session: keystone_session.Session,
+                 **endpoint: Any) -> None:
+        # Each proxy finds the connection by its session.
+        self._connection = connection.Connection(session=session)
+        self._http, self._once = (
+            Proxy(self._connection.session, service_type='orchestration',
+                  connect_retries=retries, status_code_retries=retries,
+                  **endpoint) for retries in (_RETRIES, 0))
 
     def require_patches(self) -> None:
         """Find out by reading: stock Heat ignores fields it cannot know."""
-        response = self._send('GET', '/software_rollouts', retries=0,
-                              params={'limit': 1})
-        if response.status_code == 404:
+        try:
+            self._once.get('/software_rollouts', params={'limit': 1})
+        except NotFound:
             raise Refused('This command needs a Heat with the heat-signals '
-                          'patches, signals.2 or later. Nothing was changed.')
-        if response.status_code >= 500:
-            raise _error(response)
+                          'patches. Nothing was changed.') from None
+        except Refused:
+            pass  # a policy may forbid this, and allow the command
 
     def create_config(self, fields: Json) -> str:
         return str(self._post('/software_configs',
@@ -78,76 +111,92 @@ class Heat:
 
     def start_rollout(self, fields: Json) -> Json:
         """Its request_key makes this safe to send again."""
-        return self._rollout('POST', json=fields)
+        return sdk.Rollout(**fields).create(self._http)
 
     def retry_rollout(self, rollout_id: str, fields: Json) -> Json:
-        return self._rollout('POST', rollout_id, 'retry', json=fields)
+        return _by_id(sdk.Rollout, rollout_id).retry(self._http, **fields)
 
     def cancel_rollout(self, rollout_id: str) -> Json:
-        return self._rollout('POST', rollout_id, 'cancel')
+        return _by_id(sdk.Rollout, rollout_id).cancel(self._http)
 
     def delete_rollout(self, rollout_id: str) -> None:
-        self._call('DELETE', _path('software_rollouts', rollout_id))
+        _by_id(sdk.Rollout, rollout_id).delete(self._http)
 
     def rollout(self, rollout_id: str) -> Json:
-        return self._rollout('GET', rollout_id)
+        return _by_id(sdk.Rollout, rollout_id).fetch(self._http)
 
-    def _rollout(self, method: str, *steps: str, **options: Any) -> Json:
-        return dict(self._call(method, _path('software_rollouts', *steps),
-                               **options)['software_rollout'])
+    def rollouts(self, limit: int | None, **filters: object) -> list[Json]:
+        return self._list(sdk.Rollout, limit, filters)
 
-    def rollouts(self, limit: int | None, **filters: str | None) -> list[Json]:
-        return self._pages('software_rollouts', limit, filters)
-
-    def runs(self, limit: int | None, **filters: str | None) -> list[Json]:
-        return self._pages('software_runs', limit, filters)
-
-    def _pages(self, kind: str, limit: int | None,
-               filters: dict[str, str | None]) -> list[Json]:
-        def fetch(**params: object) -> list[Json]:
-            return list(self._call('GET', f'/{kind}', params=params)[kind])
-        return pages(fetch, limit, filters)
+    def runs(self, limit: int | None, **filters: object) -> list[Json]:
+        return self._list(sdk.Run, limit, filters)
 
     def run(self, run_id: str) -> Json:
-        return dict(
-            self._call('GET', _path('software_runs', run_id))['software_run'])
+        return _by_id(sdk.Run, run_id).fetch(self._http)
 
     def erase_output(self, run_id: str) -> None:
-        self._call('DELETE', _path('software_runs', run_id, 'output'))
+        _by_id(sdk.Run, run_id).erase_output(self._http)
 
-    def servers(self, **filters: object) -> list[Json]:
-        return list(self._call('GET', '/software_servers',
-                               params=filters)['software_servers'])
+    def servers(self, limit: int | None = None,
+                **filters: object) -> list[Json]:
+        return self._list(sdk.Server, limit, filters)
 
     def server(self, server_id: str) -> Json:
-        return self._server('GET', _path('software_servers', server_id))
+        return _by_id(sdk.Server, server_id).fetch(self._http)
 
     def register_server(self, name: str, tags: list[str]) -> Json:
-        return self._server('POST', '/software_servers', retries=0,
-                            json={'name': name, 'tags': tags})
+        return sdk.Server(name=name, tags=tags).create(self._once)
 
-    def update_server(self, server_id: str, fields: Json) -> Json:
-        return self._server('PATCH', _path('software_servers', server_id),
-                            json=fields)
+    def update_server(self, server_id: str, fields: Json) -> None:
+        server = _by_id(sdk.Server, server_id)
+        for name, value in fields.items():
+            setattr(server, name, value)  # which marks it as changed
+        server.commit(self._http)
 
     def replace_poll_url(self, server_id: str) -> Json:
-        return self._server('POST',
-                            _path('software_servers', server_id, 'poll_url'))
+        return _by_id(sdk.Server, server_id).replace_poll_url(self._http)
 
     def delete_server(self, server_id: str) -> None:
         with contextlib.suppress(NotFound):
-            self._call('DELETE', _path('software_servers', server_id))
+            _by_id(sdk.Server, server_id).delete(self._http)
 
-    def hold(self, server_id: str, reason: str | None) -> Json:
-        return self._server(
-            'PUT', _path('software_servers', server_id, 'hold'),
-            json={'reason': reason})
+    def hold(self, server_id: str, reason: str | None) -> None:
+        _by_id(sdk.Server, server_id).hold(self._http, reason)
 
     def release(self, server_id: str) -> None:
-        self._call('DELETE', _path('software_servers', server_id, 'hold'))
+        _by_id(sdk.Server, server_id).release(self._http)
 
-    def _server(self, method: str, path: str, **options: Any) -> Json:
-        return dict(self._call(method, path, **options)['software_server'])
+    def _list(self, kind: type[resource.Resource], limit: int | None,
+              filters: Json) -> list[Json]:
+        given = {name: value for name, value in filters.items()
+                 if value not in (None, [])}
+        return list(itertools.islice(kind.list(
+            self._http, limit=min(limit or sdk.PAGE, sdk.PAGE), **given),
+            limit))
+
+    def rerun(self, deployment: Json, server_ids: list[str]) -> list[Json]:
+        return list(self._post(
+            _own_path(deployment) + '/rerun',
+            {'servers': server_ids} if server_ids else {})['software_runs'])
+
+    def enrolment_script(self) -> str:
+        try:
+            return self._http.get('/enrol.sh').text
+        except NotFound:
+            raise Refused('This Heat serves no agent: it is too old, or has '
+                          'capability URLs turned off. Nothing was changed. '
+                          'For the stock agents, give --url-only.') from None
+
+    def create_token(self, fields: Json) -> Json:
+        return dict(self._post('/software_enrolment_tokens',
+                               fields)['software_enrolment_token'])
+
+    def tokens(self) -> list[Json]:
+        return list(self._call(
+            'GET', '/software_enrolment_tokens')['software_enrolment_tokens'])
+
+    def revoke_token(self, token_id: str) -> None:
+        self._call('DELETE', _path('software_enrolment_tokens', token_id))
 
     def stack_id(self, name_or_id: str) -> str:
         """Identify a stack, which its runs may have outlived."""
@@ -171,55 +220,34 @@ class Heat:
                          'resources'),
             params={'nested_depth': 1000})['resources'])
 
-    def attributes(self, resource: Json, *extra: str) -> Json:
-        # The link's host may be one that only Heat's proxy can reach.
-        path = '/stacks/' + link(resource, 'self').partition('/stacks/')[2]
-        found = self._call('GET', path, params={'with_attr': extra})
+    def attributes(self, listed: Json, *extra: str) -> Json:
+        found = self._call('GET', _own_path(listed),
+                           params={'with_attr': extra})
         return found['resource'].get('attributes') or {}
 
     def _post(self, path: str, body: Json) -> Any:
         # Sent again, it could make a second config, or end a later run.
-        return self._call('POST', path, json=body, retries=0)
+        response = self._once.post(path, json=body)
+        return response.json() if response.content else None
 
     def _call(self, method: str, path: str, **options: Any) -> Any:
-        response = self._send(method, path, **options)
-        if not response.ok:
-            raise _error(response)
-        try:
-            return response.json() if response.content else None
-        except ValueError:
-            raise Unavailable(f'The answer to {method} {path} is not JSON.')
-
-    def _send(self, method: str, path: str, retries: int = _RETRIES,
-              **options: Any) -> requests.Response:
-        try:
-            # Not logged: configs and resources hold the servers' credentials.
-            return self._http.request(
-                path, method, raise_exc=False, log=False,
-                headers={'Accept': 'application/json'},
-                timeout=self._http.session.timeout or _SECONDS_TO_ANSWER,
-                connect_retries=retries, status_code_retries=retries,
-                retriable_status_codes=[502, 503, 504], **options)
-        except keystone_errors.ClientException as error:
-            raise Unavailable(str(error)) from error
+        response = self._http.request(path, method, **options)
+        return response.json() if response.content else None
 
 
-def pages(fetch: abc.Callable[..., list[Json]], limit: int | None,
-          filters: abc.Mapping[str, object]) -> list[Json]:
-    """Fetch a list, in as many requests as it takes."""
-    found: list[Json] = []
-    while size := min(_PAGE, limit - len(found)) if limit else _PAGE:
-        page = fetch(limit=size, **filters)
-        found += page
-        if len(page) < size:
-            break
-        filters = {**filters, 'marker': page[-1]['id']}
-    return found
-
-
-def link(resource: Json, relation: str) -> str:
-    return next((str(item['href']) for item in resource['links']
+def link(listed: Json, relation: str) -> str:
+    return next((str(item['href']) for item in listed['links']
                  if item['rel'] == relation), '')
+
+
+def _own_path(listed: Json) -> str:
+    # The link's host may be one that only Heat's proxy can reach.
+    return '/stacks/' + link(listed, 'self').partition('/stacks/')[2]
+
+
+def _by_id(kind: type[_R], resource_id: str) -> _R:
+    """The SDK puts an ID in the URL as it is."""
+    return kind.existing(id=_path(resource_id)[1:])
 
 
 def _path(*steps: str) -> str:

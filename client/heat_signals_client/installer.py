@@ -1,17 +1,18 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""The script that sets up a registered server. It holds no name or tag."""
+"""The script that enrols a machine. It holds no name or tag."""
 
-from importlib import resources
 import shlex
 
 from heat_signals_client import api
+from heat_signals_client import escaping
 
 
-def script(poll_url: str) -> str:
-    if not poll_url.isprintable():
-        raise api.Error(f'Heat gave a poll URL that is not valid: {poll_url}')
-    template = resources.files(__package__).joinpath('install.sh').read_text()
-    # The agent's configuration file would take "$name" for a variable.
-    return template.replace('@METADATA_URL@',
-                            shlex.quote(poll_url.replace('$', '$$')))
+def output(template: str | None, url: str) -> str:
+    """Return Heat's script with a URL in it, or with no script, the URL."""
+    if not url.isprintable():
+        raise api.Error(f'Heat gave a URL that is not valid: {url}')
+    if template is None:
+        return f'{url}\n'
+    return escaping.printable(template).replace(
+        'set -eu\n', f'set -eu\nHEAT_URL={shlex.quote(url)}\n', 1)

@@ -21,7 +21,8 @@ SKIPPED = 'SKIPPED'
 CANCELLED = 'CANCELLED'
 
 _COLUMNS = ('server_id', 'status', 'exit_code', 'stdout', 'stderr', 'reason')
-ALL_COLUMNS = ('server_name', *_COLUMNS, 'outputs', 'id')
+_OF_THE_RUN = ('run_id', 'state', 'code', 'rollout_id')
+ALL_COLUMNS = ('server_name', *_COLUMNS, 'outputs', 'id', *_OF_THE_RUN)
 
 
 @dataclasses.dataclass
@@ -33,11 +34,14 @@ class Result:
     # Only of a deployment that is kept.
     deployment_id: str | None = None
     server_name: str | None = None
+    run: api.Json = dataclasses.field(default_factory=dict)
     # Heat no longer has the whole output.
     is_cut: bool = False
     is_erased: bool = False
     # The server fetched the run, and Heat gave up waiting for it.
     may_be_running: bool = False
+    # Its agent has been told to stop the script, and has yet to confirm it.
+    is_stopping: bool = False
 
     def cells(self) -> dict[str, Any]:
         outputs = dict(self.outputs)
@@ -47,7 +51,8 @@ class Result:
                 'stderr': outputs.pop('deploy_stderr', None) or '',
                 'reason': '' if self.status == COMPLETE else self.reason,
                 'outputs': outputs, 'id': self.deployment_id,
-                'server_name': self.server_name}
+                'server_name': self.server_name, 'run_id': self.run.get('id'),
+                **{name: self.run.get(name) for name in _OF_THE_RUN[1:]}}
 
 
 def columns(args: argparse.Namespace, **has: object) -> tuple[str, ...]:
@@ -60,7 +65,7 @@ def columns(args: argparse.Namespace, **has: object) -> tuple[str, ...]:
     if args.formatter == 'table':
         chosen.insert(0, 'server_name')
     elif args.formatter in ('json', 'yaml'):
-        chosen.append('server_name')
+        chosen += ['server_name', *_OF_THE_RUN]
     return tuple(chosen)
 
 

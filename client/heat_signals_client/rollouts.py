@@ -6,10 +6,12 @@ from collections import abc
 import datetime
 
 from heat_signals_client import api
+from heat_signals_client import live_output
 from heat_signals_client import results
 
-_STATUSES = {'QUEUED': results.WAITING, 'PUBLISHED': results.IN_PROGRESS,
-             'SERVED': results.IN_PROGRESS, 'SUCCEEDED': results.COMPLETE,
+_STATUSES = {'QUEUED': results.WAITING, 'DEFERRED': results.WAITING,
+             'PUBLISHED': results.IN_PROGRESS, 'SERVED': results.IN_PROGRESS,
+             'SUCCEEDED': results.COMPLETE,
              'SKIPPED': results.SKIPPED, 'CANCELLED': results.CANCELLED}
 _UNFINISHED = (results.WAITING, results.IN_PROGRESS)
 # A run may be stored a little after one that ended later.
@@ -39,6 +41,8 @@ class Follower:
         self._states: dict[str, str] = {}
         self._ended_since: str | None = None
         self._notes: dict[str, str] = {}
+        self._only_run: str | None = None
+        self._reader = live_output.Reader()
 
     @property
     def is_over(self) -> bool:
@@ -68,6 +72,18 @@ class Follower:
                     self._notes[run['id']] = run['progress']
                     yield run
 
+    def new_output(self) -> abc.Iterator[str]:
+        """List the new lines of a script that runs on one server only."""
+        if self.rollout['total'] != 1 or not (self.rollout['counts']['SERVED']
+                                              or self._reader.has_begun):
+            return
+        self._only_run = self._only_run or self._runs()[0]['id']
+        run = self._heat.run(self._only_run)
+        # All of a quick script's output is in its result.
+        if self._reader.has_begun or not run['ended_at']:
+            for _name, text in self._reader.news(run):
+                yield from text.splitlines()
+
     def known_results(self) -> list[results.Result]:
         return list(self._ended.values())
 
@@ -92,19 +108,29 @@ class Follower:
                 yield self._ended[run['id']]
 
     def _result(self, run: api.Json) -> results.Result:
-        is_kept = self.rollout['keep'] and run['config_id']
-        result = results.Result(
-            run['server_id'], _status(run), run['reason'] or '',
-            {'deploy_status_code': run['exit_code']},
-            run['deployment_id'] if is_kept else None, run['server_name'])
-        result.may_be_running = bool(run['served_at']) and run['state'] in (
-            'CANCELLED', 'TIMED_OUT')
-        if run['code'] == 'DEPLOYMENT_DELETED':
-            result.reason = 'Someone else deleted the deployment.'
-        if self._with_output and run['config_id'] and run['state'] in (
-                'SUCCEEDED', 'FAILED'):
-            shown = self._heat.run(run['id'])
-            result.outputs.update(shown['output_values'] or {})
-            result.is_cut = bool(shown['output_cut'])
-            result.is_erased = bool(shown['erased_at'])
-        return result
+        return result_of(self._heat, run, self._with_output,
+                         self.rollout['keep'])
+
+
+def result_of(heat: api.Heat, run: api.Json, with_output: bool,
+              keeps: bool = False) -> results.Result:
+    is_kept = keeps and run['config_id']
+    result = results.Result(
+        run['server_id'], _status(run), run['reason'] or '',
+        {'deploy_status_code': run['exit_code']},
+        run['deployment_id'] if is_kept else None, run['server_name'],
+        dict(run))
+    result.may_be_running = bool(
+        run['served_at'] and run['state'] in ('CANCELLED', 'TIMED_OUT')
+        and run['script_state'] not in ('STOPPED', 'ENDED'))
+    result.is_stopping = run['script_state'] == 'STOPPING'
+    if run['code'] == 'DEPLOYMENT_DELETED':
+        result.reason = 'Someone else deleted the deployment.'
+    if with_output and run['config_id'] and (
+            run['script_state']
+            or run['state'] in ('SUCCEEDED', 'FAILED')):
+        shown = heat.run(run['id'])
+        result.outputs.update(shown['output_values'] or {})
+        result.is_cut = bool(shown['output_cut'])
+        result.is_erased = bool(shown['erased_at'])
+    return result

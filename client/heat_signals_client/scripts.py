@@ -2,14 +2,8 @@
 
 """A script or a secret as some editor saved it, made fit for a server."""
 
-import codecs
+import json
 import re
-
-# UTF-32's little-endian mark begins with UTF-16's, so it goes first.
-_ENCODINGS = (
-    (codecs.BOM_UTF32_LE, 'UTF-32LE'), (codecs.BOM_UTF32_BE, 'UTF-32BE'),
-    (codecs.BOM_UTF16_LE, 'UTF-16LE'), (codecs.BOM_UTF16_BE, 'UTF-16BE'),
-    (b'#\0!\0', 'UTF-16LE'), (b'\0#\0!', 'UTF-16BE'))
 
 
 class Unusable(Exception):
@@ -36,18 +30,17 @@ def read_secret(content: bytes) -> str:
 
 
 def _decode(content: bytes) -> str:
-    encoding = next((name for start, name in _ENCODINGS
-                     if content.startswith(start)), 'UTF-8')
+    # Python's guess for JSON goes by the byte order mark, or by the NULs.
     try:
-        text = content.decode(encoding).removeprefix('\ufeff')
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         # A guess at the code page could change a path or a password.
-        line = content[:error.start].decode(encoding).count('\n') + 1
-        raise Unusable(f'line {line} is not {encoding} text. Save it as '
-                       f'UTF-8') from None
+        line = error.object[:error.start].count(b'\n') + 1
+        raise Unusable(f'line {line} is not {error.encoding.upper()} text. '
+                       f'Save it as UTF-8') from None
     if '\0' in text:
-        raise Unusable('it holds NUL bytes, so it is not text, or is UTF-16 '
-                       'with no byte order mark. Save it as UTF-8')
+        raise Unusable('it holds NUL bytes, so it is not text. Save it as '
+                       'UTF-8')
     return text
 
 

@@ -11,12 +11,6 @@ _UUID = re.compile('[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}')
 _MOST_CANDIDATES = 20
 
 
-def listed(heat: api.Heat, limit: int | None = None,
-           **filters: object) -> list[api.Json]:
-    """List servers. The filter `tag` may be a list."""
-    return api.pages(heat.servers, limit, filters)
-
-
 def path_of(server: api.Json) -> str | None:
     """Return STACK/PATH, for a server in a stack."""
     if not server['stack_name']:
@@ -50,7 +44,7 @@ def id_of(heat: api.Heat, text: str) -> str:
 
 
 def _named(heat: api.Heat, name: str) -> list[api.Json]:
-    return listed(heat, name=name) if 0 < len(name) <= 255 else []
+    return heat.servers(name=name) if 0 < len(name) <= 255 else []
 
 
 def _at_path(heat: api.Heat, text: str) -> list[api.Json]:
@@ -61,5 +55,5 @@ def _at_path(heat: api.Heat, text: str) -> list[api.Json]:
         stack_id = heat.stack(stack)['id']
     except api.NotFound:
         return []
-    return [server for server in listed(heat, stack_id=stack_id)
+    return [server for server in heat.servers(stack_id=stack_id)
             if server['resource_path'] == path]

@@ -96,23 +96,27 @@ class Survey:
             progress=deployment.get('progress'), id=deployment.get('id'))
 
 
+def resource_at(heat: api.Heat, stack: api.Json, path: str) -> api.Json:
+    resources = heat.resources(stack)
+    parents = _parents(resources)
+    for resource in resources:
+        if _path(resource, parents) == path:
+            return resource
+    raise api.NotFound(f'Stack {stack["stack_name"]} has no resource {path}.')
+
+
 def deployment_id(heat: api.Heat, text: str) -> str:
     """Take an ID, or STACK/PATH with a path from the stack's list."""
     stack, _, path = text.partition('/')
     if not path:
         return text
-    resources = heat.resources(heat.stack(stack))
-    parents = _parents(resources)
-    for resource in resources:
-        if _path(resource, parents) != path:
-            continue
-        if api.link(resource, 'nested'):
-            raise api.Refused(f'{text} is a group or a nested stack. Give the '
-                              f'path of one deployment in it.')
-        if not resource['physical_resource_id']:
-            raise api.NotFound(f'{text} has not run yet.')
-        return str(resource['physical_resource_id'])
-    raise api.NotFound(f'Stack {stack} has no resource {path}.')
+    resource = resource_at(heat, heat.stack(stack), path)
+    if api.link(resource, 'nested'):
+        raise api.Refused(f'{text} is a group or a nested stack. Give the '
+                          f'path of one deployment in it.')
+    if not resource['physical_resource_id']:
+        raise api.NotFound(f'{text} has not run yet.')
+    return str(resource['physical_resource_id'])
 
 
 def _parents(resources: list[api.Json]) -> dict[str, api.Json]:

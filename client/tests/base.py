@@ -12,6 +12,7 @@ import types
 from urllib import parse
 
 import fixtures
+from keystoneauth1 import noauth
 from keystoneauth1 import session
 import requests
 import testtools
@@ -19,6 +20,15 @@ import testtools
 
 def fault(status, message='It went wrong.', kind='Fault'):
     return status, {'error': {'message': message, 'type': kind}}
+
+
+def _after(marker, answer):
+    """Page a list that a test gives whole."""
+    if marker is None:
+        return answer
+    (kind, items), = answer.items()
+    ids = [str(item['id']) for item in items]
+    return {kind: items[ids.index(marker) + 1:] if marker in ids else items}
 
 
 class FakeHeat(requests.adapters.BaseAdapter):
@@ -45,12 +55,13 @@ class FakeHeat(requests.adapters.BaseAdapter):
             lambda: self._answer(request.method, url.path, query, body))
         response = requests.Response()
         response.status_code, response.request = status, request
-        response.raw = io.BytesIO(json.dumps(answer).encode())
+        response.raw = io.BytesIO(b'' if status == 204
+                                  else json.dumps(answer).encode())
         return response
 
     def _answer(self, method, path, query, body):
         if path in self.pages:
-            return 200, self.pages[path](query)
+            return 200, _after(query.get('marker'), self.pages[path](query))
         if path == '/software_rollouts':
             return 200, {'software_rollouts': []}
         kind, _, key = path[1:].removesuffix('/signal').partition('/')
@@ -91,8 +102,8 @@ class CommandTest(testtools.TestCase):
             cloud=types.SimpleNamespace(
                 get_endpoint=lambda service: 'http://127.0.0.1'),
             client_manager=types.SimpleNamespace(
-                session=session.Session(session=transport), region_name=None,
-                interface=None))
+                session=session.Session(noauth.NoAuth(), session=transport),
+                region_name=None, interface=None))
         self.useFixture(fixtures.MonkeyPatch(
             'sys.stdin', io.TextIOWrapper(io.BytesIO(stdin))))
         command = self.command(app, None)

@@ -62,7 +62,8 @@ class ListTest(HistoryTest):
         self.assertEqual(
             [{'server_id': 'a&b=c', 'deployment_id': 'd', 'stack_id': '1',
               'state': 'FAILED', 'since': '2027-01-31T18:00+01:00',
-              'limit': '1000'}], self.queries[-1:])
+              'limit': '1000'}], [query for query in self.queries
+                                  if 'marker' not in query][-1:])
 
     def test_a_filter_that_is_empty_or_is_not_text(self):
         self.patch(history.argparse.ArgumentParser, 'error', self.fail)

@@ -41,7 +41,7 @@ class RolloutCase(base.CommandTest):
             '/software_servers': lambda query: {'software_servers': [
                 each for each in self.servers
                 if query.get('name') in (None, each['name'])
-                and query.get('tag') in (None, *each['tags'])
+                and query.get('tags') in (None, *each['tags'])
                 and (each['stack_name'] or 'stack_id' not in query)]},
             '/stacks/app': lambda query: {'stack': {'id': 'app-id'}},
             '/software_runs': lambda query: {'software_runs': [

@@ -55,7 +55,7 @@ class ReadTest(testtools.TestCase):
                 (b'#!\necho hi\n', 'first line'),
                 (b'#!/bin/sh\r\necho gr\xf6\xdfe\r\n', 'line 2 is not UTF-8'),
                 ('#!/bin/sh\n'.encode('utf-16')[:-1], 'not UTF-16'),
-                ('echo hi\n'.encode('utf-16-le'), 'NUL')):
+                (b'#!/bin/sh\n\0', 'NUL')):
             self.assertIn(cause, self.refusal(content))
 
     def test_another_hook_needs_no_interpreter(self):
@@ -67,12 +67,12 @@ class SecretTest(testtools.TestCase):
     def test_only_the_mark_and_one_final_newline_go(self):
         for secret in ('größe', ' a\t', 'two\r\nlines', 'ends\n'):
             for ending in ('\n', '\r\n'):
-                for encoding in ('utf-8', 'utf-8-sig', 'utf-16', 'utf-32'):
+                for encoding in ('utf-8', 'utf-8-sig', 'utf-16', 'utf-32',
+                                 'utf-16-le'):
                     self.assertEqual(secret, scripts.read_secret(
                         (secret + ending).encode(encoding)))
         self.assertEqual('bare', scripts.read_secret(b'bare'))
 
-    def test_nothing_is_guessed(self):
-        for content in (b'\n', 'größe'.encode('cp1252'),
-                        'tiger'.encode('utf-16-le')):
+    def test_no_code_page_is_guessed(self):
+        for content in (b'\n', 'größe'.encode('cp1252'), b'tiger\0'):
             self.assertRaises(scripts.Unusable, scripts.read_secret, content)

@@ -24,10 +24,8 @@ class ResolveTest(testtools.TestCase):
                       server('3', 'eu/db')]
         self.heat = mock.Mock(servers=self.page, stack=self.stack)
 
-    def page(self, limit, marker=None, **wanted):
-        ids = [None, *(each['id'] for each in self.known)]
-        return [each for each in self.known[ids.index(marker):]
-                if wanted.items() <= each.items()][:limit]
+    def page(self, **wanted):
+        return [each for each in self.known if wanted.items() <= each.items()]
 
     def stack(self, name):
         if name != 'shop':
@@ -47,10 +45,6 @@ class ResolveTest(testtools.TestCase):
         for text in ('', 'db', 'shop/', 'shop/a', '/a'):
             self.assertRaises(api.NotFound, servers.resolve, self.heat, text)
 
-    def test_a_list_of_several_pages(self):
-        self.known = [server(str(number), 'web') for number in range(2001)]
-        self.assertEqual(self.known, servers.listed(self.heat))
-
 
 class SetTest(base.CommandTest):
     command = commands.Set
@@ -61,13 +55,35 @@ class SetTest(base.CommandTest):
         self.assertRaisesRegex(api.Refused, 'no tag liev', self.openstack,
                                'web', '--remove-tag', 'liev')
 
+    def test_only_what_changes_is_sent(self):
+        web = {**server('1', 'web'), 'tags': ['live']}
+        self.heat.pages.update({
+            '/software_servers': lambda query: {'software_servers': [web]},
+            '/software_servers/1': lambda query: {'software_server': web}})
+        for arguments, sent in ((['--name', 'www'], {'name': 'www'}),
+                                (['--remove-tag', 'live'], {'tags': []})):
+            self.openstack('web', *arguments)
+            self.assertEqual(('PUT', '/software_servers/1', sent),
+                             self.heat.requests[-1])
+
 
 class InstallerTest(testtools.TestCase):
     def test_the_url_stays_text(self):
         url = "http://127.0.0.1/';echo`echo a`;'?token=a"
-        head = installer.script(url).partition('\nPREFIX=')[0]
-        self.assertEqual(url, subprocess.check_output(
-            ['sh', '-c', head + '\nprintf %s "$METADATA_URL"'], text=True))
+        script = installer.output('set -eu\nprintf %s "$HEAT_URL"', url)
+        self.assertEqual(url, subprocess.check_output(['sh', '-c', script],
+                                                      text=True))
 
-    def test_a_url_cannot_add_a_setting(self):
-        self.assertRaises(api.Error, installer.script, 'http://a\ncommand=b')
+    def test_a_url_cannot_add_a_line(self):
+        self.assertRaises(api.Error, installer.output, None, 'http://a\nb')
+
+
+class RegisterTest(base.CommandTest):
+    command = commands.Register
+
+    def test_with_no_agent_to_serve_nothing_is_registered(self):
+        self.heat.meddle = lambda method, path, answer: (
+            base.fault(404) if path == '/enrol.sh' else answer())
+        self.assertRaisesRegex(api.Refused, 'serves no agent', self.openstack,
+                               'web')
+        self.assertEqual({'GET'}, {each[0] for each in self.heat.requests})

@@ -11,7 +11,7 @@ from docutils import nodes
 from docutils.parsers import rst
 from sphinx import application
 
-from heat.engine.deployments import states
+from heat.engine.software.rules import states
 
 _COLUMN = 10
 

@@ -9,14 +9,15 @@ import datetime
 from oslo_config import cfg
 from oslo_utils import timeutils
 
+from heat.cmd import online_migrations
 from heat.common import context
 from heat.common.i18n import _
 from heat.common import timeutils as heat_timeutils
-from heat.db.deployments import leases
-from heat.db.deployments import runs
-from heat.db import engines
-from heat.db import recoveries
-from heat.engine.deployments import states
+from heat.db.software import engines
+from heat.db.software import leases
+from heat.db.software import recoveries
+from heat.db.software import runs
+from heat.engine.software.rules import states
 
 
 def add_parser(
@@ -24,14 +25,9 @@ def add_parser(
 ) -> None:
     parser = subparsers.add_parser('supervisor')
     parser.set_defaults(func=lambda: show(cfg.CONF.command.limit))
-    parser.add_argument('--limit', type=positive_number, default=20,
+    parser.add_argument('--limit', default=20,
+                        type=online_migrations.positive_number,
                         help=_('How many recoveries and open runs to list.'))
-
-
-def positive_number(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
 
 
 def show(limit: int) -> None:

@@ -10,20 +10,29 @@ from oslo_log import log as logging
 import oslo_messaging
 import sqlalchemy
 
+from heat.common import exception
+from heat.common.i18n import _
+
 LOG = logging.getLogger(__name__)
 
 _OUTAGES = (db_exception.DBConnectionError, db_exception.DBDeadlock,
             sqlalchemy.exc.TimeoutError, oslo_messaging.MessagingTimeout,
-            oslo_messaging.MessageDeliveryFailure)
+            oslo_messaging.MessageDeliveryFailure,
+            exception.ServiceUnavailable)
+# All that RPC keeps of an error's kind.
+_NAMES = {each.__name__ for kind in _OUTAGES
+          for each in (kind, *kind.__subclasses__())}
 
 
 def caused(error: BaseException | None) -> bool:
     """Tell if the database, the broker or an engine is away or too busy."""
-    while error is not None:
+    seen = set()
+    while error is not None and id(error) not in seen:
         if isinstance(error, oslo_messaging.RemoteError):
-            return error.exc_type in {kind.__name__ for kind in _OUTAGES}
+            return error.exc_type in _NAMES
         if isinstance(error, _OUTAGES):
             return True
+        seen.add(id(error))
         error = error.__cause__ or error.__context__
     return False
 
@@ -37,3 +46,14 @@ def passed_over(what: str, *arguments: object) -> abc.Iterator[None]:
         if caused(error):
             raise
         LOG.exception(f'Passed over {what}', *arguments)
+
+
+def explained(error: Exception) -> Exception:
+    """Return what to answer a request with. An outage is no fault of Heat."""
+    if isinstance(error, exception.HeatException) or not caused(error):
+        return error
+    return exception.ServiceUnavailable(reason=(
+        _('heat-engine did not answer.')
+        if isinstance(error, (oslo_messaging.MessagingTimeout,
+                              oslo_messaging.MessageDeliveryFailure))
+        else _('The database did not answer.')))

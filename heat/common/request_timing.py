@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _Context: TypeAlias = 'heat_context.RequestContext'
 
 _KEY = 'received_at'
+# An answer that takes longer than this shows that Heat has fallen behind.
+LATE_SECONDS = 0.5
 
 
 @dataclasses.dataclass

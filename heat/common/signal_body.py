@@ -6,7 +6,6 @@ The result is a plain map, which crosses RPC: the engine first checks who sent
 the signal, and only then says what was wrong with it.
 """
 
-import codecs
 import json
 import math
 from typing import Any
@@ -28,9 +27,11 @@ class Reading(TypedDict, total=False):
     too_large: bool
 
 
-def read(body: bytes, charset: str | None = None) -> Reading:
+def read(body: bytes) -> Reading:
     try:
-        return {'details': _parse(_decode(body, charset))}
+        # Output that is not text must not cost the whole result.
+        return {'details': _parse(body.decode(json.detect_encoding(body),
+                                              'replace'))}
     except RecursionError:
         return unreadable(too_deep(MAX_DEPTH))
     except ValueError as error:
@@ -53,33 +54,6 @@ def details(reading: Reading) -> dict[str, Any] | None:
     refusal = (exception.SignalTooLarge if reading.get('too_large')
                else exception.SignalUnreadable)
     raise refusal(reason=reading['problem'])
-
-
-def _decode(body: bytes, charset: str | None) -> str:
-    # UTF-16 and UTF-32 show themselves. Clients mislabel the rest often
-    # enough that UTF-8, which other text is unlikely to pass for, goes first.
-    detected = json.detect_encoding(body)
-    if not detected.startswith('utf-8'):
-        return body.decode(detected, 'replace')
-    body = body.removeprefix(codecs.BOM_UTF8)
-    for encoding in ('utf-8', _legacy_codec(charset)):
-        try:
-            return body.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    # Output that was cut inside a character must not cost the whole result.
-    return body.decode('utf-8', 'replace')
-
-
-def _legacy_codec(charset: str | None) -> str:
-    """Name the codec for text that is not UTF-8."""
-    try:
-        # Windows PowerShell sends Western text, and does not say so.
-        name = codecs.lookup(charset or 'cp1252').name
-    except (LookupError, ValueError):
-        return 'utf-8'
-    known = ('big5', 'cp', 'euc', 'gb', 'iso8859', 'koi8', 'shift_jis')
-    return name if name.startswith(known) else 'utf-8'
 
 
 def _parse(text: str) -> dict[str, Any] | None:

@@ -18,7 +18,8 @@ _T = TypeVar('_T')
 _BY_ID = _Resource.id == sqlalchemy.bindparam('resource_id')
 _READ = sqlalchemy.select(_Resource.rsrc_metadata).where(_BY_ID)
 _UPDATE = sqlalchemy.update(_Resource.__table__).where(_BY_ID)
-# Unlike SELECT FOR UPDATE, a write also locks on SQLite and Galera.
+# Unlike SELECT FOR UPDATE, a write also locks on SQLite. On Galera, a rival is
+# turned back once both have changed the row.
 _LOCK = _UPDATE.values(atomic_key=_Resource.atomic_key)
 # An engine that is working on the resource needs the key unchanged, and moves
 # it on when it lets go.

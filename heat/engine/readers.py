@@ -14,10 +14,10 @@ from heat.common import context
 from heat.common import masking
 from heat.db import stack_secrets
 from heat.db import stack_trees
-from heat.engine.deployments import secrecy
 from heat.engine import hidden_values
+from heat.engine.software import secrecy
 from heat.rpc import api as rpc_api
-from heat.rpc import namespaces
+from heat.rpc import software as software_rpc
 
 _WHOLE = frozenset((
     'input_values', 'output_values', 'resource_data', 'resource_properties',
@@ -37,7 +37,7 @@ _OF_A_CONFIG = {'config', 'inputs', 'options', 'creation_time'}
 
 
 class Endpoint:
-    target = namespaces.target('readers')
+    target = software_rpc.TARGET
 
     @context.request_context
     def mask(self, cnxt: context.RequestContext, answer: Any,

@@ -6,7 +6,7 @@ from collections import abc
 from typing import Any
 
 from heat.common import context
-from heat.rpc import namespaces
+from heat.rpc import software as software_rpc
 
 # These tell only of Heat itself, or give names and states. Any other call is
 # masked, so that a new one is safe unasked.
@@ -21,6 +21,6 @@ def masked(cnxt: context.RequestContext, answer: Any, method: str = '',
     if not (answer and method not in _HARMLESS
             and getattr(cnxt, 'gets_masked_answers', False)):
         return answer
-    return namespaces.call(
-        cnxt, 'readers', 'mask', answer=answer,
+    return software_rpc.call(
+        cnxt, 'mask', answer=answer,
         stack_id=stack_identity and stack_identity['stack_id'])

@@ -1,17 +1,19 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""A tour of the features. Each part checks what it claims."""
+"""The four original changes, then a tour. Each part checks its claims."""
 
 from collections import abc
 
 from heat_sandbox import cloud as sandbox_cloud
-from heat_sandbox.demo import api
+from heat_sandbox.demo import added
 from heat_sandbox.demo import catch_up
-from heat_sandbox.demo import commands
-from heat_sandbox.demo import members
+from heat_sandbox.demo import count
+from heat_sandbox.demo import fleet
+from heat_sandbox.demo import hold
+from heat_sandbox.demo import standalone
 
-PARTS = {'api': api, 'commands': commands, 'catch-up': catch_up,
-         'members': members}
+PARTS = {'standalone': standalone, 'added-by-update': added, 'count': count,
+         'no-new-deployments': hold, 'fleet': fleet, 'catch-up': catch_up}
 
 
 def run(cloud: sandbox_cloud.Cloud, names: abc.Sequence[str] = ()) -> None:

@@ -7,31 +7,10 @@ import re
 from heat_sandbox import cloud as sandbox_cloud
 from heat_sandbox.demo import shell
 from heat_sandbox.demo import stacks
+from heat_sandbox.demo import versions
 
-_NAMES = ('web1', 'web2', 'web3')
-# Each server keeps its own record of what it has run.
-_SCRIPT = '#!/bin/sh\necho "$version" >> ~/versions\necho $(cat ~/versions)\n'
-
-_TEMPLATE = {
-    'parameters': {'version': {'type': 'string', 'default': 'v1'},
-                   'patience': {'type': 'number', 'default': 60}},
-    'resources': {
-        **dict.fromkeys(_NAMES, stacks.SERVER),
-        'config': {'type': 'OS::Heat::SoftwareConfig', 'properties': {
-            'group': 'script', 'config': _SCRIPT,
-            'inputs': [{'name': 'version'}]}},
-        'install': {
-            'type': 'OS::Heat::SoftwareDeploymentGroup', 'properties': {
-                'config': {'get_resource': 'config'},
-                'servers': {name: {'get_resource': name} for name in _NAMES},
-                'input_values': {'version': {'get_param': 'version'}},
-                'on_unreachable': 'defer',
-                'delivery_timeout': {'get_param': 'patience'},
-                'catch_up': 'automatic'}}},
-    'outputs': {
-        'history': {'value': {'get_attr': ['install', 'deploy_stdouts']}},
-        'owed': {'value': {'get_attr': ['install', 'deploy_deferred']}}},
-}
+_TEMPLATE = versions.template(on_unreachable='defer', catch_up='automatic',
+                              delivery_timeout={'get_param': 'patience'})
 
 
 def run(cloud: sandbox_cloud.Cloud) -> None:
@@ -39,33 +18,21 @@ def run(cloud: sandbox_cloud.Cloud) -> None:
         print('\nSkipped: catching up needs the convergence engine.')
         return
     with stacks.Stack(cloud, **_TEMPLATE) as stack:
-        print('\nDeploying v1 to three servers, each with a stock agent')
-        servers = [stack.agent(name) for name in _NAMES]
-        for server in servers:
-            server.start()
-        _expect(stack, 'v1', 'v1', 'v1')
+        web3 = versions.start(stack)
 
         print('\nStopping the agent of web3. Nobody tells Heat.')
-        servers[-1].stop()
+        web3.stop()
         print('\nUpdating to v2, with no hold set')
         stack.update(version='v2', patience=10)
-        _expect(stack, 'v1 v2', 'v1 v2', 'v1')
+        versions.expect(stack, 'v1 v2', 'v1 v2', 'v1')
         _show_who_is_behind(cloud, stack)
 
         print('\nStarting the agent of web3, and sending Heat no command')
-        servers[-1].start()
+        web3.start()
         stack.until('the catch-up', lambda: 'IN_PROGRESS' not in stack.status()
                     and not stack.output('owed')['web3'])
-        _expect(stack, 'v1 v2', 'v1 v2', 'v1 v2')
-        _show_who_started(stack, servers[-1].server_id)
-
-
-def _expect(stack: stacks.Stack, *histories: str) -> None:
-    stack.complete()
-    found = stack.output('history')
-    for name, expected in zip(_NAMES, histories):
-        print(f'  {name} has run: {found[name].strip()}')
-        stacks.check(f'the history of {name}', expected, found[name].strip())
+        versions.expect(stack, 'v1 v2', 'v1 v2', 'v1 v2')
+        _show_who_started(stack, web3.server_id)
 
 
 def _show_who_is_behind(cloud: sandbox_cloud.Cloud,

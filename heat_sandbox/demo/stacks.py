@@ -14,7 +14,8 @@ from heat_sandbox import agent
 from heat_sandbox import cloud as sandbox_cloud
 from heat_sandbox import settings
 
-SERVER = {'type': 'OS::Heat::DeployedServer'}
+SERVER = {'type': 'OS::Heat::DeployedServer',
+          'properties': {'software_config_transport': 'POLL_URL'}}
 
 _PATIENCE = 120
 

@@ -1,8 +1,8 @@
 ---
 features:
   - |
-    A wait condition is woken by a signal instead of reading the database every
-    second. On convergence, an update that changes or removes a waiting
+    On convergence, a wait condition is woken by a signal instead of reading the
+    database every second. An update that changes or removes a waiting
     condition takes effect at once instead of after its timeout.
 upgrade:
   - |

@@ -1,12 +1,5 @@
 ---
-features:
-  - |
-    Servers take ``software_config_transport: POLL_URL``, whose polls need no
-    Keystone call. An existing server can switch to it in place.
 upgrade:
-  - |
-    Treat a poll URL or a signal URL as a whole, since a new one may have no
-    ``?token=``. Those that servers already hold keep working.
   - |
     Signals to deployments and wait condition handles that used to be answered
     200 and then dropped or misread now get 400, 404, 409 or 413.
@@ -14,6 +7,14 @@ upgrade:
     A server's poll or signal that fails because Keystone or heat-engine cannot
     be reached now gets 503, not 500. One that takes over five seconds logs a
     warning that says where the time went.
+  - |
+    A signal's body is read as JSON whatever its content type, in UTF-8, UTF-16
+    or UTF-32. One with another type, a leading space or a byte order mark used
+    to count as empty, and so as a success.
+  - |
+    A signed URL whose resource has been deleted now gets 404, not 500.
+  - |
+    Each API reports to an engine every five seconds that it is up.
 security:
   - |
     heat-api and heat-api-cfn now answer capability URLs, such as

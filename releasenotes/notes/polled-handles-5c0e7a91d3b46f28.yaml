@@ -10,6 +10,9 @@ fixes:
   - |
     A wait condition takes all of its handle's Zaqar messages when it polls,
     where it took one each second.
+  - |
+    A signal on Zaqar is deleted only once Heat has stored it. A result in Swift
+    is taken even if Heat gave up on its run before it had looked.
 upgrade:
   - |
     A malformed signal on Swift or Zaqar now leaves its wait condition waiting,

@@ -1,7 +1,5 @@
 ---
 upgrade:
   - |
-    The default pipeline of heat-api in ``api-paste.ini`` begins with a new
-    filter, ``quietpolls``, which answers a ``POLL_URL`` poll that brings no
-    news. The filters after it do not see such a poll. An older file still
-    works, but its polls take more CPU.
+    Each API answers capability URLs in front of its pipeline, so no filter in
+    ``api-paste.ini`` sees them. Put any limit on their rate in the web server.

@@ -10,7 +10,7 @@ upgrade:
   - |
     A stopping engine no longer waits for resources that are only waiting. An
     engine worker that is silent for ``[recovery] engine_timeout`` seconds has
-    its work taken over, and exits if it comes back. Convergence stacks that
+    its work taken over, and stops if it comes back. Convergence stacks that
     were left in progress before the upgrade are resumed or, if past their
     timeout, marked as failed. Set ``[recovery] max_attempts = 0`` to keep the
     earlier behaviour.

@@ -5,14 +5,14 @@ features:
     parameter and the credentials of a run are masked in its reason, its
     progress notes and its history.
   - |
-    Heat keeps a record of every run of a software deployment, with no input
-    value. ``run_history_days`` (30) bounds its age, and ``run_output_bytes``
-    (64 KiB) what is kept of each output of a past run.
-  - |
     A software deployment now has ``run_id``, ``run_state`` and a
     ``diagnosis``. That says whether its server has polled, was served the run,
     has no way to signal, or sent a signal that was refused, and whether a user
     answered in its place.
+  - |
+    Heat keeps a record of every run of a software deployment.
+    ``run_history_days`` (30) bounds its age, and ``run_output_bytes`` (64 KiB)
+    what is kept of each output of a past run.
 upgrade:
   - |
     A server's result that comes after its run has timed out or been cancelled
@@ -22,15 +22,6 @@ upgrade:
     A signal with no exit code now fails its deployment if its ``status`` is
     any word but ``SUCCESS``, ``SUCCEEDED``, ``COMPLETE`` or ``OK``. Send
     ``deploy_status_code``, or declare ``status`` as an output.
-  - |
-    ``GET /software_runs/{id}`` masks secrets in ``output_values``. A program
-    that needs them whole reads the deployment's.
-  - |
-    Upgrade in this order: stop every old heat-engine, run ``heat-manage
-    db_sync``, start the new engines, then upgrade the APIs. Old and new
-    engines must not run together. An engine that lacks the new tables stops,
-    and names that command. As it starts, an engine takes in the deployments
-    that an older Heat stored, and runs none of them again.
   - |
     A new run is refused if it would take its server's list of deployments past
     ``max_deployment_bytes_per_server`` (15 MiB), or past what the database or

@@ -11,11 +11,5 @@ features:
     first update after its release catches it up.
 upgrade:
   - |
-    Deleting a registered server that a stack deploys to now gets 409. Take it
-    out of the stack, or delete the stack, first. Replacing a poll URL now also
-    ends the signal URLs of the server's unanswered runs. A server that is
-    stuck in a script stays ``BUSY``, where ``signals.2`` listed it as
-    ``SILENT``.
-  - |
     The new ``software_servers`` policy rules let a project's members register
     and hold servers. Review them, and ``max_software_servers_per_tenant``.

@@ -16,6 +16,7 @@ class AgentTest(stacks.StacksTest):
 
     def agent(self, host, start=True):
         real = agent.Agent(self.cloud, host.id, host.config)
+        real.is_stock = True
         self.addCleanup(real.stop)
         if start:
             real.start()

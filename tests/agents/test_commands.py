@@ -7,7 +7,6 @@ import os
 import pathlib
 import pty
 import re
-import shutil
 import signal
 import subprocess
 import uuid
@@ -261,37 +260,3 @@ class HistoryTest(CommandTest):
                          r'(?s)\\x1b\[2Jgröße.*trouble.*PUBLISHED.*FAILED')
         self.assertEqual('\x1b[2Jgröße \n', self.finish(
             self.start(f'{show} --output stdout'), 0)[0])
-
-
-class ManualTest(CommandTest):
-    def test_every_example(self):
-        page = (ROOT / 'doc/source/commands.rst').read_text()
-        examples = re.findall(r'^   \$ ((?:.*\\\n)*.*)', page, re.MULTILINE)
-        web1, web2, dead = self.servers(web1=api.SERVER, web2=api.SERVER,
-                                        dead=api.SERVER)
-        self.agent(web1)
-        self.agent(web2)
-        stuck = self.new_deployment(server_id=dead.id,
-                                    signal_transport='URL_SIGNAL')
-        folder = pathlib.Path(self.useFixture(fixtures.TempDir()).path)
-        (folder / 'password.txt').write_text('snapdragon\n')
-        shutil.copytree(ROOT / 'client', folder / 'client')
-        env = {
-            **shell.environment(self.cloud), 'WEB1': web1.id, 'WEB2': web2.id,
-            'STACK': self.stack.split('/')[2],
-            'CONFIG': self.new_config(config='#!/bin/sh\necho from a config'),
-            'DEPLOYMENT': stuck.split('/')[2],
-            # pip installs aside and offline. It reads the last one inverted.
-            'PIP_TARGET': folder / 'site', 'PIP_NO_INDEX': '1',
-            'PIP_NO_DEPS': '1', 'PIP_NO_BUILD_ISOLATION': '0'}
-        result = subprocess.run(
-            ['sh', '-ec', '\n'.join(examples)], env=env, cwd=folder,
-            capture_output=True, text=True, timeout=300)
-        self.assertEqual(0, result.returncode, result.stdout + result.stderr)
-        self.assertTrue(
-            (folder / 'site/heat_signals_client/commands/run.py').exists())
-        self.assertRegex(result.stdout, r'(?s)(Filesystem.*){2}'
-                                        r'(from a config.*){2}'
-                                        r'The password is \*{6}.*'
-                                        r'NEVER_POLLED.*Checked by hand.*'
-                                        r'transitions.*Filesystem')

@@ -74,6 +74,7 @@ class SecretTest(test_commands.CommandTest):
         url, token = server['poll_url'], guest.token_of(server['poll_url'])
         real = agent.Agent.of_poll_url(
             self.cloud, url.replace(f'heat:{token}@', '') + f'?token={token}')
+        real.is_stock = True
         self.addCleanup(real.stop)
         real.start()
 

@@ -3,93 +3,13 @@
 """The ``openstack software server`` commands, with the real agents."""
 
 import json
-import os
-import pathlib
-import re
-import shutil
-import subprocess
-import sys
-import uuid
-
-import fixtures
 
 from heat_integrationtests.functional.deployments import base as api
 from heat_integrationtests.functional.deployments import stacks
-from heat_sandbox import pinned
-from tests.agents import test_commands
-
-UNTIL_TOLD = """#!/bin/sh
-echo once >> "$HOME/began"
-for second in $(seq 120); do [ -e "$HOME/go" ] || sleep 1; done
-cat "$HOME/began"
-"""
+from tests.agents import machines
 
 
-class ServersTest(test_commands.CommandTest):
-    def openstack(self, arguments, status=0, stdin=None):
-        return self.finish(self.start(arguments), status, stdin)[0]
-
-    def test_from_a_bare_machine_to_a_result(self):
-        scratch = pathlib.Path(self.useFixture(fixtures.TempDir()).path)
-        name = f"{uuid.uuid4().hex}';$(>{scratch}/injected)\x1b[2J"
-        script = self.openstack(f'software server register {name} --tag web')
-        server, = self.api.get('/software_servers', params={
-            'name': name}).json()['software_servers']
-        self.addCleanup(self.api.delete, f'/software_servers/{server["id"]}')
-
-        # The machine's own systemd, if it has one, must be left alone.
-        pinned.write(scratch / 'bin/systemctl',
-                     f'#!/bin/sh\necho "$@" >> {scratch}/calls\n'.encode(),
-                     0o755)
-        prefix = scratch / 'agents'
-
-        def enrol(script):
-            subprocess.run(['sh'], input=script, text=True, check=True,
-                           timeout=600, env={
-                               **os.environ, 'PREFIX': str(prefix),
-                               'PYTHON': sys.executable, 'POLL_SECONDS': '1',
-                               'PATH': f'{scratch}/bin:{os.defpath}'})
-        enrol(script)
-        unit = prefix / 'heat-agents.service'
-        self.assertEqual([f'enable {unit}', 'restart heat-agents.service'],
-                         (scratch / 'calls').read_text().splitlines()[-2:])
-        if shutil.which('systemd-analyze'):
-            subprocess.run(['systemd-analyze', 'verify', unit], check=True)
-        self.assertEqual(0, (prefix / 'collect.conf').stat().st_mode & 0o77)
-        command = re.search('^ExecStart=(.*)', unit.read_text(), re.M)[1]
-        self.assertRegex(pathlib.Path(command).read_text(),
-                         r'os-collect-config --config-file \S+ request\n\Z')
-
-        agent = self.cloud.process(f'agent-{server["id"]}')
-        self.addCleanup(agent.stop)
-        agent.start([command], {'PATH': os.defpath, 'HOME': str(scratch)})
-        finished = self.finished(self.new_deployment(
-            server_id=server['id'], signal_transport='URL_SIGNAL', timeout=120,
-            config_id=self.new_config(config='#!/bin/sh\necho first')))
-        self.assertEqual('COMPLETE', finished['status'], finished)
-        self.assertEqual('first\n',
-                         finished['output_values']['deploy_stdout'])
-        shown = self.openstack(f'software server show {name}')
-        self.assertIn('ONLINE', shown)
-        self.assertNotIn('\x1b', shown)
-        self.assertFalse((scratch / 'injected').exists())
-
-        # A rekey in mid-script costs neither its result nor a second run.
-        path = self.new_deployment(
-            server_id=server['id'], signal_transport='URL_SIGNAL', timeout=600,
-            config_id=self.new_config(config=UNTIL_TOLD))
-        self.until((scratch / 'began').exists)
-        script = self.openstack(f'software server rekey {server["id"]}')
-        (scratch / 'go').touch()
-        run_id = self.deployment(path)['config_id']
-        self.until((prefix / f'state/deployed/{run_id}.notify.json').exists)
-        agent.stop()
-        self.assertEqual('IN_PROGRESS', self.deployment(path)['status'])
-        enrol(script)
-        agent.start([command], {'PATH': os.defpath, 'HOME': str(scratch)})
-        self.assertEqual('once\n',
-                         self.finished(path)['output_values']['deploy_stdout'])
-
+class ServersTest(machines.MachineTest):
     def test_a_hold_alone_frees_an_update_of_an_autoscaling_group(self):
         member = self.body()
         member['resources']['run']['properties']['input_values'] = {

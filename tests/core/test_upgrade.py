@@ -36,9 +36,9 @@ def fleet(version=None, held=False, count=0, servers=('old',)):
 
 
 class UpgradeTest(base.FaultTest):
-    def require_feature(self):
+    def setUp(self):
+        super().setUp()
         self.expect(404, self.api.get('/software_runs'))
-        self.require_schema('DeployedServer', 'no_new_deployments')
 
     def change(self, *arguments, **options):
         self.update(self.stack, fleet(*arguments, **options))

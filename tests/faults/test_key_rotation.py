@@ -23,6 +23,10 @@ class KeyRotationTest(base.FaultTest, test_rollouts.Rollouts,
         return str([self.sql('SELECT work FROM software_rollout'),
                     self.sql('SELECT own_metadata FROM software_server')])
 
+    def as_before_an_upgrade(self):
+        """Have the next engine to start encrypt what is in plain text."""
+        self.sql("DELETE FROM engine_lease WHERE name = 'migrated'")
+
     def test_our_tables_follow_heats_key(self):
         first, second = hosts = self.register(), self.register()
         path = self.start(hosts, max_parallel=1,
@@ -30,10 +34,12 @@ class KeyRotationTest(base.FaultTest, test_rollouts.Rollouts,
         run = self.next_run(first)
         self.assertNotIn('marigold', self.stored())
 
-        # As Heat's manual has it: decrypt, change the key, and encrypt.
+        # As Heat's manual has it: decrypt, and change the key.
         self.manage('decrypt')
+        self.addCleanup(self.as_before_an_upgrade)
         self.addCleanup(self.manage, 'decrypt', NEW_KEY)
         self.assertIn('marigold', self.stored())
+        self.as_before_an_upgrade()
         self.configure('heat', {'DEFAULT': {'auth_encryption_key': NEW_KEY}})
         self.assertNotIn('marigold', self.stored())
 

@@ -20,7 +20,7 @@ class LongWaitsTest(base.FaultTest, test_rollouts.Rollouts,
         for host in hosts:
             self.next_run(host).signal()
         self.ended(old, 'COMPLETE')
-        self.sql('UPDATE software_rollout SET ended_at = :at, due_at = NULL '
+        self.sql('UPDATE software_rollout SET ended_at = :at, due_at = :at '
                  'WHERE id = :id', at=LONG_AGO, id=old.split('/')[2])
         self.until(lambda: self.api.get(old).status_code == 404)
 

@@ -13,7 +13,7 @@ import requests
 
 from heat.api.cfn import v1 as cfn_api
 from heat.api.openstack import v1 as heat_api
-from heat.db.deployments import models
+from heat.db.software import models
 from heat_integrationtests.functional.deployments import base as functional
 from heat_integrationtests.functional.deployments import guest
 from heat_integrationtests.functional.deployments import stacks
@@ -150,6 +150,10 @@ class PlantedSecretTest(base.FaultTest):
         self.leak(host, self.take(host, 'CREATE', alone), 1)
 
         self.hosts.append(host)
+        self.token = self.expect(200, self.api.post(
+            '/software_enrolment_tokens', json={}
+        )).json()['software_enrolment_token']
+        self.credentials.add(parse.urlsplit(self.token['url']).password)
         self.assertEqual(set(PASSWORDS), set(self.received))
         self.collect(*(host.config for host in self.hosts), *(
             self.resource(self.inner, name)['attributes'] for name in HANDLES))
@@ -170,6 +174,7 @@ class PlantedSecretTest(base.FaultTest):
                        'event_id': event['id']}
         yield {'type_name': 'OS::Heat::None', 'template_version':
                'heat_template_version.wallaby'}
+        yield {'token_id': self.token['id']}
         for host in self.hosts:
             yield {'server_id': host.id}
             for run in self.history(server_id=host.id):

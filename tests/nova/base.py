@@ -56,6 +56,7 @@ class NovaTest(functional_base.FunctionalTestsBase):
         deleted. Delete a stack that has DELETE actions within the test.
         """
         server = agent.Agent.of_user_data(self.cloud, server_id)
+        server.is_stock = True
         self.addCleanup(server.stop)
         server.start()
         return server

@@ -29,6 +29,14 @@ def _config(sandbox):
             '--config-dir', sandbox.folder / 'heat.conf.d']
 
 
+def start(sandbox, name, **variables):
+    process = sandbox.process(name)
+    process.start(
+        [sys.executable, '-P', _BIN / 'heat-engine', *_config(sandbox)],
+        processes.environment(OS_DEFAULT__HOST=name, **variables))
+    return process
+
+
 class Engine:
     """It takes a sandbox engine's place, behind proxies of its own."""
 
@@ -45,13 +53,9 @@ class Engine:
 
     def start(self, **variables):
         self._known = self.ids()
-        self._process.start(
-            [sys.executable, '-P', _BIN / 'heat-engine',
-             *_config(self._sandbox)],
-            processes.environment(
-                OS_DEFAULT__HOST=self.name,
-                OS_DATABASE__CONNECTION=self.database.url,
-                OS_DEFAULT__TRANSPORT_URL=self.broker.url, **variables))
+        start(self._sandbox, self.name,
+              OS_DATABASE__CONNECTION=self.database.url,
+              OS_DEFAULT__TRANSPORT_URL=self.broker.url, **variables)
 
     def ids(self, state='%', since=datetime.datetime(2000, 1, 1)):
         """List its workers, past and present, that have come up."""
@@ -116,8 +120,8 @@ class Engine:
 class EnginesTest(base.AgentTest):
     options = {}
     recovery = {}
-    # With no slow check, a lost wake-up fails its test.
-    slow_check = 10**6
+    # So that a lost wake-up fails its test.
+    wait_check_interval = 10**6
 
     @classmethod
     def setUpClass(cls):
@@ -126,7 +130,7 @@ class EnginesTest(base.AgentTest):
         settings = sandbox.folder / 'heat.conf.d/engines.conf'
         configs.write_ini(settings, {
             'DEFAULT': {'num_engine_workers': 1,
-                        'wait_check_interval': cls.slow_check,
+                        'wait_check_interval': cls.wait_check_interval,
                         'default_software_config_transport': 'POLL_URL',
                         **cls.options},
             'recovery': {'engine_timeout': ENGINE_TIMEOUT, **cls.recovery}})

@@ -18,7 +18,7 @@ _FIELDS = ('server_id', 'config_id', 'action', 'status', 'status_reason',
 
 
 class ReleasesTest(base.FaultTest):
-    def begin_with(self, release):
+    def begin_with(self, release, **options):
         """Start on a database that no other release has touched."""
         self.hosts = []
         # The state that the history must give each run, by its config's ID.
@@ -26,6 +26,7 @@ class ReleasesTest(base.FaultTest):
         self.kill(*self.heat_processes())
         path = self.cloud.folder / 'heat.conf.d/test.conf'
         configs.write_ini(path, {
+            'DEFAULT': options,
             'database': {'connection': self.enterContext(services.mariadb())},
             # Or each change of release would put off the runs' deadlines.
             'recovery': {'time_to_report': 0}})
@@ -36,13 +37,15 @@ class ReleasesTest(base.FaultTest):
         self.move_api(release)
 
     def move_engines(self, release):
-        """Follow the manual, as far as the APIs."""
         self.cloud.process(ENGINE).stop()
+        self.db_sync(release)
+        self.restart(ENGINE, heat=release)
+
+    def db_sync(self, release):
         releases.run(sys.executable, release / 'bin/heat-manage',
                      '--config-file', self.cloud.folder / 'heat.conf',
                      '--config-dir', self.cloud.folder / 'heat.conf.d',
                      'db_sync', env=processes.environment(PYTHONPATH=release))
-        self.restart(ENGINE, heat=release)
 
     def move_api(self, release):
         self.restart(API, heat=release)

@@ -6,6 +6,7 @@ Now and then all of Heat is down, or its APIs are. All along, another project
 asks for runs that can never be stored.
 
 HEAT_FAULTS gives the least number of faults, and HEAT_FAULT_SEED their order.
+HEAT_FAULT_WAITING gives how many more deployments wait through them all.
 """
 
 import collections
@@ -22,11 +23,15 @@ from keystoneauth1 import exceptions
 import requests
 from testtools import content
 
+from heat_integrationtests.functional.deployments import base
+from heat_integrationtests.functional.deployments import stacks
+from heat_integrationtests.functional.deployments import test_inventory
 from tests.outages import engines
 from tests.outages import fleet
 
 FAULTS = int(os.environ.get('HEAT_FAULTS', 8))
 SEED = int(os.environ.get('HEAT_FAULT_SEED', 1))
+WAITING = int(os.environ.get('HEAT_FAULT_WAITING', 20))
 # The longest is enough for a paused engine to be taken for dead.
 LENGTHS = (0.1, 0.3, 1, engines.ENGINE_TIMEOUT + 4)
 LONGEST_RECOVERY = 60
@@ -112,16 +117,21 @@ class User:
     def serve(self, patience=LONGEST_HARASSMENT + LONGEST_RECOVERY):
         """Play the servers until the stack ends, and check what they ran."""
         test, running = self._test, {}
+        # A signal may have been stored, although its answer was lost.
+        unsignalled = set()
         while self._status() != self._ending or self._due or running:
             for name, run in self._new_runs():
                 if run.action != 'DELETE' and name in fleet.MEMBERS:
-                    test.assertFalse(set(running) & set(fleet.MEMBERS),
+                    test.assertFalse(unsignalled & set(fleet.MEMBERS),
                                      f'{self._stack} overran its batch')
                 running[name] = run, self._take(name, run).exit_code
+                unsignalled.add(name)
                 self._note_progress()
             for name, (run, exit_code) in list(running.items()):
-                if (self._random.random() < 0.5
-                        and self._signal(run, exit_code)):
+                if self._random.random() >= 0.5:
+                    continue
+                unsignalled.discard(name)
+                if self._signal(run, exit_code):
                     del running[name]
                     self._note_progress()
                     if not self._due:
@@ -292,9 +302,9 @@ class UserWithNeighbour(User):
         return outcomes, outcomes
 
 
-class RandomFaultsTest(engines.EnginesTest):
+class RandomFaultsTest(engines.EnginesTest, test_inventory.InventoryTest):
     recovery = {'max_attempts': 100, 'time_to_report': 15}
-    slow_check = 20  # a cut can swallow a wake-up
+    wait_check_interval = 20  # a kill can swallow the news of a stack's end
 
     @staticmethod
     def start(*stopped):
@@ -369,13 +379,44 @@ class RandomFaultsTest(engines.EnginesTest):
         self.until(lambda: rollout.outcome()[0] != 'IN_PROGRESS')
         self.assertEqual(('COMPLETE', 'SIGNAL', 'SIGNAL'), rollout.outcome())
 
+    def quick_faults(self):
+        return [self.kill, self.kill_all, self.stop, self.pause,
+                self.cut_database, self.cut_broker]
+
     def faults(self, chance):
         """Yield each kind in turn, but the slow ones in one round of five."""
-        quick = [self.kill, self.kill_all, self.stop, self.pause,
-                 self.cut_database, self.cut_broker]
+        quick = self.quick_faults()
         for number in itertools.count():
             kinds = quick + [self.apis_down, self.all_down] * (number % 5 == 0)
             yield from chance.sample(kinds, len(kinds))
+
+    def crowd(self):
+        """Start groups that wait. Return them, and their runs by server."""
+        hosts = [self.register() for _ in range(WAITING // 10)]
+        body = base.template(config=stacks.config(), group={
+            'type': 'OS::Heat::SoftwareDeploymentGroup', 'properties': {
+                'config': {'get_resource': 'config'},
+                'input_values': {'version': '1'},
+                'signal_transport': 'URL_SIGNAL',
+                'servers': {host.id: host.id for host in hosts}}})
+        groups = []
+        for _ in range(10):
+            groups.append(self.create(body, timeout_mins=600))
+            self.until(lambda: all(len(host.runs()) == len(groups)
+                                   for host in hosts))
+        return groups, {host: host.runs() for host in hosts}
+
+    def release(self, groups, waiting):
+        for host, runs in waiting.items():
+            self.assertCountEqual([run.id for run in runs],
+                                  [run.id for run in host.runs()])
+            for run in runs:
+                self.until(lambda: run.signal().status_code == 200)
+        for stack in groups:
+            self.settle(stack, 'CREATE_COMPLETE')
+            # Left to the clean-up, they would outlast its wait for them.
+            self.delete(stack)
+            self.settle(stack, 'DELETE_COMPLETE')
 
     def test_every_stack_ends_and_nothing_runs_twice(self):
         steps = []
@@ -389,6 +430,7 @@ class RandomFaultsTest(engines.EnginesTest):
         # With no fault to blame, there is no excuse for a stall.
         users[-1].ask()
         users[-1].serve(patience=15)
+        crowd = self.crowd()
 
         chance = random.Random(SEED)
         serving, faults = {}, collections.Counter()
@@ -417,6 +459,7 @@ class RandomFaultsTest(engines.EnginesTest):
                 faults[fault.__name__] += 1
         for served in serving.values():
             served.result()
+        self.release(*crowd)
         print(f'{faults.total()} faults {dict(faults)} in '
               f'{sum(user.actions_done for user in users)} actions. '
               'Longest that a stack or rollout stood still: '

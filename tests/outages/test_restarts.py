@@ -69,29 +69,65 @@ class RestartsTest(engines.EnginesTest):
         return [reason for reason in self.events(stack, stack.split('/')[2])
                 if ' resumed after ' in reason]
 
-    def until_resumed(self, fault):
-        def suffer():
-            before = len(self.resumptions(self.stack))
-            fault()
-            self.until(lambda: len(self.resumptions(self.stack)) > before)
-            time.sleep(1)  # for a second batch to start, if it wrongly would
-        return suffer
+    @contextlib.contextmanager
+    def blocked(self, *hosts):
+        """Keep whoever starts a run on those servers in the middle of it."""
+        with self.engines[0].sql.begin() as connection:
+            for host in hosts:
+                connection.execute(sqlalchemy.text(
+                    'UPDATE software_server SET name = name WHERE id = :id '
+                    'AND project_id = :project'),
+                    {'id': host.id, 'project': self.api.get_project_id()})
+            yield
+
+    def in_hand(self, host):
+        """Start a stack, which an engine gets no further with than its run."""
+        body = base.template(config=stacks.config(), run=stacks.deployment(
+            signal_transport='URL_SIGNAL'))
+        body['resources']['run']['properties']['server'] = host.id
+        stack = self.create(body)
+        self.reach(stack, 'run', 'CREATE_IN_PROGRESS')
+        return stack
 
     def test_every_engine_is_killed_in_each_action(self):
         self.new_fleet()
-        kill = self.until_resumed(lambda: self.kill_workers(*self.engines))
+
+        def kill():
+            self.kill_workers(*self.engines)
         self.stack = self.create(**fleet.request(self.hosts, 1))
         self.roll_out('CREATE', 1, 1, kill)
-        self.assertRegex(self.resumptions(self.stack)[0],
-                         r'Stack CREATE resumed after engine \S+ on '
-                         r'heat-engine-\d went down')
         self.update(self.stack, **fleet.request(self.hosts, 2))
         self.roll_out('UPDATE', 2, 1, kill)
-        self.assertRegex(self.manage('supervisor'),
-                         rf'RESUMED .*{self.stack.split("/")[3]}')
         self.delete(self.stack)
         self.roll_out('DELETE', 2, 3, kill)
         self.assertNotIn('Error deleting trust', self.logs())
+
+    def test_work_in_hand_is_resumed_but_not_for_ever(self):
+        lucky, unlucky = self.new_server(), self.new_server()
+        with self.blocked(unlucky):
+            with self.blocked(lucky):
+                once, twice = self.in_hand(lucky), self.in_hand(unlucky)
+                self.kill_workers(*self.engines)
+            run = self.take(lucky, 'CREATE', 1)
+            self.until(lambda: self.is_claimed(twice))
+            self.kill_workers(*self.engines)
+        self.assertIn('resumed too often', self.settle(twice, 'CREATE_FAILED'))
+        self.expect(200, run.signal())
+        self.settle(once, 'CREATE_COMPLETE')
+        self.assertNothingNew(lucky)
+        resumption, = self.resumptions(once)
+        self.assertRegex(resumption, r'Stack CREATE resumed after engine \S+ '
+                                     r'on heat-engine-\d went down')
+        self.assertRegex(self.manage('supervisor'),
+                         rf'RESUMED .*{once.split("/")[3]}')
+
+    def is_claimed(self, stack):
+        """Tell if a running worker has one of that stack's resources."""
+        with self.engines[0].sql.connect() as connection:
+            return connection.scalar(sqlalchemy.text(
+                'SELECT COUNT(*) FROM resource JOIN engine_worker w ON w.id = '
+                "engine_id WHERE stack_id = :id AND w.state = 'RUNNING'"),
+                {'id': stack.split('/')[3]}) and self.resumptions(stack)
 
     def test_graceful_stops_are_quick_and_use_up_no_attempts(self):
         def restart():
@@ -106,7 +142,7 @@ class RestartsTest(engines.EnginesTest):
             self.start(*self.engines)
         self.new_fleet()
         self.stack = self.create(**fleet.request(self.hosts, 1))
-        self.roll_out('CREATE', 1, 1, self.until_resumed(restart))
+        self.roll_out('CREATE', 1, 1, restart)
         self.assertNotIn('went down', str(self.resumptions(self.stack)))
 
     def waiting(self, **resources):
@@ -115,7 +151,7 @@ class RestartsTest(engines.EnginesTest):
         self.reach(stack, 'ready', 'CREATE_IN_PROGRESS')
         return stack, self.attribute(stack, 'handle', 'endpoint')
 
-    def test_a_signal_wakes_a_waiter_while_its_engine_drains(self):
+    def test_a_signal_is_acted_on_while_an_engine_drains(self):
         first, second = self.engines
         second.stop()
         stack, url = self.waiting(ready=waits.condition(), slow={
@@ -129,6 +165,20 @@ class RestartsTest(engines.EnginesTest):
         self.settle(stack, 'CREATE_COMPLETE')
         self.until(lambda: not first.running())
 
+    def test_a_stop_that_outlasts_its_limit_is_a_death(self):
+        first, second = self.engines
+        for engine in self.engines:
+            engine.stop()
+        first.start(OS_DEFAULT__GRACEFUL_SHUTDOWN_TIMEOUT=2)
+        first.wait_for_new_workers()
+        stack = self.create(base.template(slow=SLOW))
+        self.reach(stack, 'slow', 'CREATE_IN_PROGRESS')
+        second.start()
+        first.stop()
+        self.assertFalse(first.running())
+        self.assertRegex(self.settle(stack, 'CREATE_FAILED'),
+                         'went down .*"slow"')
+
     def test_what_cannot_be_resumed_fails_and_the_rest_goes_on(self):
         def started(body, name, **fields):
             stack = self.create(body, **fields)
@@ -137,7 +187,6 @@ class RestartsTest(engines.EnginesTest):
         unsafe = started(base.template(slow=SLOW), 'slow')
         undone = started(self.body(), 'run', disable_rollback=False)
         run = self.take(self.guest(undone), 'CREATE', 1)
-        unlucky, _url = self.waiting(ready=waits.condition())
         hooked = self.create(
             base.template(value={'type': 'OS::Heat::None'}), environment={
                 'resource_registry': {'resources': {
@@ -145,44 +194,39 @@ class RestartsTest(engines.EnginesTest):
         self.until(lambda: 'paused' in str(self.events(hooked, 'value')))
         self.kill_workers(*self.engines)
 
-        self.expect(200, run.signal(1))  # while no engine waits for it
+        self.expect(200, run.signal(1))
         self.assertRegex(self.settle(unsafe, 'CREATE_FAILED'),
                          r'engine \S+ on heat-engine-\d .*resource "slow"')
         self.assertEqual('CREATE_FAILED',
                          self.resource(unsafe, 'slow')['resource_status'])
         self.settle(undone, 'ROLLBACK_COMPLETE')
-        self.until(lambda: self.resumptions(hooked))
         self.assertEqual('CREATE_IN_PROGRESS',
                          self.show(hooked)['stack_status'])
         self.expect(200, self.api.post(f'{hooked}/resources/value/signal',
                                        json={'unset_hook': 'post-create'}))
         self.settle(hooked, 'CREATE_COMPLETE')
 
-        self.assertEqual(1, len(self.resumptions(unlucky)))
-        self.kill_workers(*self.engines)
-        self.assertIn('resumed too often',
-                      self.settle(unlucky, 'CREATE_FAILED'))
-
-    def new_owner(self):
-        """Start a waiting stack as a new user, and return both."""
+    def as_new_owner(self, start):
+        """Start a stack as a new user, and return both."""
         owner = self.neighbour(project_id=self.api.get_project_id())
         with mock.patch.object(self, 'api', owner):
-            stack, _url = self.waiting(ready=waits.condition())
-        return owner.get_user_id(), stack
+            return owner.get_user_id(), start()
 
-    def revoked(self):
-        """Start a waiting stack, and delete the trust that Heat has for it."""
+    def revoked(self, start):
+        """Start a stack, and delete the trust that Heat has for it."""
         keystone = self.keystone()
-        user, stack = self.new_owner()
+        user, stack = self.as_new_owner(start)
         trust, = keystone.trusts.list(trustor_user=user)
         keystone.trusts.delete(trust)
         return stack
 
     def test_a_stack_whose_owner_has_left_fails_promptly(self):
-        user, disabled = self.new_owner()
-        self.keystone().users.update(user, enabled=False)
-        stranded = disabled, self.revoked()
-        self.kill_workers(*self.engines)
+        host = self.new_server()
+        with self.blocked(host):
+            user, disabled = self.as_new_owner(lambda: self.in_hand(host))
+            self.keystone().users.update(user, enabled=False)
+            stranded = disabled, self.revoked(lambda: self.in_hand(host))
+            self.kill_workers(*self.engines)
         for stack in stranded:
             self.assertIn('no usable credentials',
                           self.settle(stack, 'CREATE_FAILED', timeout=60))
@@ -190,7 +234,7 @@ class RestartsTest(engines.EnginesTest):
             self.settle(stack, 'DELETE_COMPLETE')
 
     def test_a_delete_cut_short_after_its_trust_has_gone_is_finished(self):
-        stack = self.revoked()
+        stack = self.revoked(lambda: self.waiting(ready=waits.condition())[0])
         stack_id = stack.split('/')[3]
         # The moment is too short to hit with a kill.
         with self.engines[0].sql.begin() as connection:
@@ -228,8 +272,6 @@ class RestartsTest(engines.EnginesTest):
         for engine in self.engines:
             engine.send(signal.SIGHUP)
             engine.wait_for_new_workers()
-        self.until(lambda: self.resumptions(self.stack)
-                   and self.resumptions(timed))
         self.assertNothingNew(host)
         self.expect(200, run.signal())
         self.answer(host, 'UPDATE', 2)
@@ -238,7 +280,7 @@ class RestartsTest(engines.EnginesTest):
         self.assertIn('0 of 1 received', self.settle(
             timed, 'CREATE_FAILED', max(due - time.monotonic(), 0) + 8))
 
-    def test_a_paused_engine_exits_once_its_work_is_taken(self):
+    def test_a_paused_engine_stops_once_it_is_taken_for_dead(self):
         first, second = self.engines
 
         def pause():
@@ -251,7 +293,7 @@ class RestartsTest(engines.EnginesTest):
         self.new_fleet()
         second.stop()
         self.stack = self.create(**fleet.request(self.hosts, 1))
-        self.roll_out('CREATE', 1, 1, self.until_resumed(pause))
+        self.roll_out('CREATE', 1, 1, pause)
 
     def reachability(self, host):
         return self.expect(200, self.api.get(f'/software_servers/{host.id}')

@@ -24,6 +24,8 @@ PROMPTLY = 30
 class StallsTest(base.FaultTest, test_rollouts.Rollouts,
                  test_inventory.InventoryTest):
     def test_a_server_whose_list_fills_a_packet(self):
+        self.configure('heat', {
+            'DEFAULT': {'max_deployment_bytes_per_server': 2 ** 26}})
         full, other = self.servers(2)
         config_id = self.new_config(config=ESCAPED)
         run = {**RUN, 'server_id': full.id, 'config_id': config_id}
@@ -148,6 +150,7 @@ class NarrowTablesTest(base.FaultTest):
             "SELECT 'owed_run', 'not JSON', id FROM resource "
             'WHERE nova_instance = :id', id=host.id)
         self.kill('heat-engine-1')
+        self.sql("DELETE FROM engine_lease WHERE name = 'migrated'")
         self.addCleanup(self.sql,
                         "DELETE FROM resource_data WHERE value = 'not JSON'")
         self.restart('heat-engine-1')

@@ -17,7 +17,7 @@ from heat_integrationtests.functional.deployments import stacks
 from heat_integrationtests.functional.deployments import test_inventory
 from heat_integrationtests.functional.deployments import test_rollouts
 from heat_integrationtests.functional.deployments import waits
-from heat_sandbox import settings
+from tests.outages import engines
 from tests.outages import releases
 from tools import releases as builds
 
@@ -30,10 +30,11 @@ class StoredFormatTest(releases.ReleasesTest, test_rollouts.Rollouts,
         self.advance(stories)
 
         before = self.everything()
-        engine = self.cloud.start(releases.ENGINE, builds.today())
-        logged = engine.log.stat().st_size
-        self.assertRaises(settings.SandboxError, engine.wait_until_ready)
-        self.assertIn(b'heat-manage db_sync', engine.log.read_bytes()[logged:])
+        engine = engines.start(self.cloud, 'too-early',
+                               PYTHONPATH=builds.today())
+        self.addCleanup(engine.stop)
+        self.until(lambda: not engine.running())
+        self.assertIn('heat-manage db_sync', engine.log.read_text())
         self.finish(stories, before)
 
     def test_upgrade_from_signals_2(self):

@@ -9,6 +9,7 @@ from unittest import mock
 from keystoneauth1 import exceptions
 
 from heat_integrationtests.functional.deployments import base as functional
+from heat_integrationtests.functional.deployments import stacks
 from tests.stores import base
 
 
@@ -78,6 +79,19 @@ class TimingTest(base.PlayedServerTest):
         self.settle(self.stack, 'UPDATE_COMPLETE', timeout=40)
         self.assertNothingNew(self.host)
         self.assertEqual('ran 1', self.stdout(self.stack))
+
+
+class TooLargeTest(base.StoresTest):
+    scenarios = [base.ZAQAR]
+
+    def test_a_run_that_zaqar_will_not_carry_fails(self):
+        body = self.body()
+        body['resources']['config']['properties']['config'] = '#' * 300000
+        body['resources']['small'] = stacks.deployment(name='z')
+        body['resources']['small']['properties']['config'] = self.new_config()
+        stack = self.create(body)
+        self.assertRegex(self.settle(stack, 'CREATE_FAILED'),
+                         r'resources\.run: .*max_messages_post_size')
 
 
 class FirstUseTest(base.StoresTest):

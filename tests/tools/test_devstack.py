@@ -70,6 +70,18 @@ class PluginTest(base.TestCase):
         self.assertEqual([], [path for path, content in wanted.items()
                               if (self.heat / path).read_bytes() != content])
 
+    def test_only_core(self):
+        self.clone_heat()
+        output = self.devstack(*_STACK[:3], HEAT_SIGNALS_ONLY_CORE='yes')
+        self.assertNotIn('pip installs', output)
+        self.assertEqual({}, self.options())
+        self.assertEqual(
+            [patch.message.partition('\n')[0]
+             for patch in series.load(self.plugin)
+             if patch.topic.name == 'core'],
+            self.git(self.heat, 'log', '--reverse',
+                     '--format=%s').splitlines()[1:])
+
     def test_conflict_stops_before_anything_is_installed(self):
         self.clone_heat()
         base.add_patch(self.plugin, 'clash', files={'heat/clash.py': 'a\n'})

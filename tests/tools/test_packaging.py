@@ -64,8 +64,11 @@ class PackagingTest(base.TestCase):
         needed, needed_by_stock = (
             {required for required in each.requires
              if 'extra ==' not in required} for each in (ours, theirs))
-        # Stock Heat gets that one through oslo.messaging.
-        self.assertEqual(needed_by_stock | {'cachetools>=4.2.0'}, needed)
+        self.assertEqual({'SQLAlchemy>=1.4.0'}, needed_by_stock - needed)
+        self.assertEqual({'SQLAlchemy>=2.0.0', 'cachetools>=4.2.0',
+                          'futurist>=2.4.0', 'jsonschema>=3.2.0',
+                          'kombu>=5.2.4', 'microversion-parse>=0.2.1'},
+                         needed - needed_by_stock)
 
         installed = _files(self.target)
         self.assertIn('etc/heat/api-paste.ini', installed)
@@ -127,9 +130,22 @@ class PackagingTest(base.TestCase):
         sandbox = new / 'bin/heat-sandbox'
         self.addCleanup(self.command, sandbox, 'down')
         self.assertRegex(
-            self.command(sandbox, 'demo', 'api'),
+            self.command(sandbox, 'demo', 'standalone'),
             r'(?s)status: +COMPLETE.*stdout: +Hello, operator, from \w+ .*'
             r'status: +FAILED.*stderr: +ls: [^\n]*/no/such/disk')
+
+    def test_an_export_is_a_source_tree_that_an_installer_can_use(self):
+        source = self.scratch / 'heat'
+        self.python('-m', 'tools.patchset', 'export', '--private', '--new',
+                    source, cwd=self.clone)
+        self.assertTrue((source / 'etc/heat/api-paste.ini').is_file())
+        self.install('--no-build-isolation', source)
+        self.assertTrue(_distribution(self.target).version.startswith('27.'))
+        installed = _files(self.target)
+        self.assertEqual([], [
+            path for path, content in base.composed(self.clone).items()
+            if path.startswith('heat/')
+            and installed[path].read_bytes() != content])
 
     def test_editable_install_follows_edits(self):
         base.add_patch(self.clone, 'probe', files={'heat/probe.py': 'x = 1\n'})

@@ -28,6 +28,18 @@ class RulesTest(base.SeriesTestCase):
         self.add('two', files={'heat/new.txt': ''})
         self.assertBroken('two brings heat/new.txt, which already exists')
 
+    def test_large_patch_with_no_reason(self):
+        self.add('bare', files={'heat/bare.txt': '\n' * 1001})
+        self.add('excused', files={'heat/excused.txt': '\n' * 1001},
+                 message='Add it\n\nThis is large because it is one table.')
+        self.assertBroken('bare has 1001 lines')
+
+    def test_link_to_a_later_page(self):
+        pages = 'doc/source/deployments'
+        self.add('one', files={f'{pages}/one.rst': ':doc:`the\nnext <two>`'})
+        self.add('two', files={f'{pages}/two.rst': ':doc:`one`'})
+        self.assertBroken('two.rst from two, which is later')
+
     def test_file_with_no_owner(self):
         base.write(self.root / 'releasenotes/notes/stray.yaml', '')
         self.assertBroken('stray.yaml belongs to no patch')

@@ -16,6 +16,7 @@ import psutil
 from heat_sandbox import cloud
 from heat_sandbox import pinned
 from heat_sandbox import settings
+from tests.agents import test_manual
 from tests.tools import base
 
 _BIN = pathlib.Path(sys.executable).parent
@@ -147,6 +148,17 @@ class SandboxTest(base.TestCase):
         self.assertIn('heat/engine/service.py', found)
         self.assertEqual([], [path for path, content in found.items()
                               if content not in stock.get(path, ())])
+
+    def test_the_tutorial(self):
+        (self.scratch / 'doc').symlink_to(test_manual.ROOT / 'doc')
+        # The lines before that install, as test_packaging does.
+        typed = test_manual.commands('tutorial')
+        printed = self.command(
+            'sh', '-ec', typed[typed.index('heat-sandbox up'):],
+            PATH=f'{_BIN}:{os.defpath}', no_proxy='127.0.0.1')
+        self.assertRegex(printed, r'(?s)(Linux.*){3}1 server was left behind.*'
+                                  r'web3.*UNREACHABLE.*installed 2.*'
+                                  r'SUCCEEDED.*CANCELLED(.*SUCCEEDED){2}')
 
     def test_interrupted_start_leaves_no_process(self):
         for number in (signal.SIGINT, signal.SIGTERM):

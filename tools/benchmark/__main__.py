@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Measure stock Heat, signals.1 and ours, on MariaDB and RabbitMQ.
+"""Measure stock Heat, signals.2 and ours, on MariaDB and RabbitMQ.
 
 Each figure is kept in build/benchmark as soon as it is taken. The report shows
 the latest of each, so one side or one measure can be taken again alone.
@@ -21,6 +21,7 @@ from tools.benchmark import costs
 from tools.benchmark import figures
 from tools.benchmark import meter
 from tools.benchmark import pages
+from tools.benchmark import real_agents
 from tools.benchmark import report
 from tools.benchmark import rig as rigs
 from tools.benchmark import rollouts
@@ -39,19 +40,22 @@ _Measure = abc.Callable[[rigs.Rig], figures.Samples]
 _MEASURES: dict[str, tuple[_Measure, tuple[str, ...]]] = {
     'pages': (pages.pages, ()),
     'floors': (costs.floors, ()),
-    'poll': (costs.poll, (figures.STOCK, figures.SIGNALS_1)),
-    'group': (stacks.group, (figures.SIGNALS_1,)),
-    'rollout': (stacks.rollout, (figures.STOCK,)),
-    'api-rollout': (rollouts.api_rollout, (figures.SIGNALS_1,)),
-    'large-group': (stacks.large_group, ()),
+    'poll': (costs.poll, (figures.STOCK, figures.SIGNALS_2)),
+    'group': (stacks.group, (figures.SIGNALS_2,)),
+    'rollout': (stacks.rollout, (figures.STOCK, figures.SIGNALS_2)),
+    'api-rollout': (rollouts.api_rollout, (figures.SIGNALS_2,)),
+    'by-tags': (rollouts.by_tags, ()),
+    'large-group': (stacks.large_group, (figures.SIGNALS_2,)),
     'poll-stock': (costs.poll_stock, (figures.STOCK,)),
     'handle': (costs.handle, (figures.STOCK,)),
-    'chain': (stacks.chain, (figures.STOCK,)),
+    'chain': (stacks.chain, (figures.STOCK, figures.SIGNALS_2)),
+    'agents': (real_agents.real_agents, ()),
     'soak': (soak.soak, ()),
-    'idle': (waiting.idle, ()),
+    'agent-soak': (soak.agent_soak, ()),
+    'idle': (waiting.idle, (figures.SIGNALS_2,)),
     'in-rollouts': (waiting.in_rollouts, ()),
     'signal': (costs.signal, (figures.STOCK,)),
-    'in-stacks': (waiting.in_stacks, ()),
+    'in-stacks': (waiting.in_stacks, (figures.SIGNALS_2,)),
 }
 
 _LIMITS = {
@@ -60,18 +64,17 @@ _LIMITS = {
     'max_software_configs_per_tenant': 10**6,
     'max_software_deployments_per_tenant': 10**6,
     'max_template_size': 10**7, 'max_json_body_size': 2 * 10**7}
-_SETTINGS: dict[str, settings.Sections] = {
-    # Stock Heat's new defaults refuse every CFN poll.
-    figures.STOCK: {'oslo_policy': {'enforce_new_defaults': False}},
-    figures.SIGNALS_1: {},
-    figures.OURS: suites.OUR_PIPELINE}
+# Stock Heat's new defaults refuse every CFN poll.
+_FOR_STOCK: settings.Sections = {
+    'oslo_policy': {'enforce_new_defaults': False}}
 
 
 @contextlib.contextmanager
 def _cloud(side: str) -> abc.Iterator[meter.MeteredCloud]:
     stock = side == figures.STOCK
-    release = releases.signals(1) if side == figures.SIGNALS_1 else None
-    heat_conf: settings.Sections = {'DEFAULT': _LIMITS, **_SETTINGS[side]}
+    release = releases.signals(2) if side == figures.SIGNALS_2 else None
+    heat_conf: settings.Sections = {'DEFAULT': _LIMITS,
+                                    **(_FOR_STOCK if stock else {})}
     with (services.provisioned(len(rigs.ENGINES)) as options,
           suites.running(
               f'benchmark-{side}', dataclasses.replace(options, stock=stock),
@@ -90,8 +93,8 @@ def _timed(what: str) -> abc.Iterator[None]:
 
 
 def _take(rig: rigs.Rig, name: str, add: bool) -> None:
-    if rig.side == figures.OURS and name != 'pages':
-        with _timed('ours: filling the tables'):
+    if not rig.stock and name != 'pages':
+        with _timed(f'{rig.side}: filling the tables'):
             rig.fill()
     taken = set()
     with _timed(f'{rig.side}: {name}'):

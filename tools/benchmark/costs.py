@@ -70,7 +70,7 @@ def _polled(rig: rigs.Rig) -> dict[str, guest.Guest]:
     stack = rig.create(resources)
     copies.grow_stack(rig.database, stack, 'deployment0',
                       rig.sizes.polled - len(resources))
-    if rig.side == figures.OURS:
+    if not rig.stock:
         copies.renumber_servers(rig.database, stack)
     servers = rig.guests(stack)
     for server in servers.values():

@@ -10,7 +10,7 @@ import pathlib
 from tools import suites
 
 FOLDER = suites.ROOT / 'build/benchmark'
-SIDES = STOCK, SIGNALS_1, OURS = 'stock', 'signals.1', 'ours'
+SIDES = STOCK, SIGNALS_2, OURS = 'stock', 'signals.2', 'ours'
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 """Thousands of servers that poll at a steady pace, for little CPU time.
 
-They make the requests that the stock agents make, on bare asyncio streams.
+They make the requests that agents make, on bare asyncio streams.
 """
 
 import asyncio
@@ -13,6 +13,7 @@ import contextlib
 import dataclasses
 import json
 import random
+import secrets
 import time
 from typing import Any
 from urllib import parse
@@ -44,8 +45,10 @@ class Tally:
 class _Connection:
     """It opens with the first request, and again if Heat has closed it."""
 
-    def __init__(self, url: str, tally: Tally) -> None:
+    def __init__(self, url: str, tally: Tally, header: str = '') -> None:
         self._url, self._tally = parse.urlsplit(url), tally
+        self._header = header
+        self.answer_headers: dict[bytes, bytes] = {}
         self._streams: tuple[asyncio.StreamReader,
                              asyncio.StreamWriter] | None = None
 
@@ -86,10 +89,11 @@ class _Connection:
         writer.write(f'{verb} {url.path}?{url.query} HTTP/1.1\r\n'
                      f'Host: {host}\r\nAccept: */*\r\n'
                      f'Authorization: Basic {login}\r\n'
-                     f'{about_body}\r\n{body}'.encode())
+                     f'{self._header}{about_body}\r\n{body}'.encode())
         first, *lines = (await reader.readuntil(b'\r\n\r\n')).lower().split(
             b'\r\n')[:-2]
-        headers = dict(line.split(b': ', 1) for line in lines)
+        headers = self.answer_headers = dict(line.split(b': ', 1)
+                                             for line in lines)
         content = await reader.readexactly(
             0 if verb == 'HEAD' else int(headers.get(b'content-length', 0)))
         if headers.get(b'connection') == b'close':
@@ -98,6 +102,8 @@ class _Connection:
 
 
 class Fleet:
+    """Plays the stock agents."""
+
     def __init__(self, urls: abc.Mapping[str, str], interval: float) -> None:
         self._urls, self._interval = urls, interval
         self._tasks: list[asyncio.Task[None]] = []
@@ -161,3 +167,54 @@ class Fleet:
 
     def _to(self, url: str) -> contextlib.closing[_Connection]:
         return contextlib.closing(_Connection(url, self.tally))
+
+
+class OwnFleet(Fleet):
+    """Plays Heat's own agent, which polls when it is told to."""
+
+    _PATIENCE = 70
+
+    def __init__(self, urls: abc.Mapping[str, str], interval: float) -> None:
+        super().__init__(urls, interval)
+        self._sessions: dict[str, str] = {}
+        self._pauses = dict.fromkeys(urls, interval)
+
+    async def _play(self, server: str, turn: float) -> None:
+        while True:
+            await asyncio.sleep(self._pauses[server])
+            for run in await self._poll(server):
+                if run['config_id'] not in self.ran[server]:
+                    await self._run(server, run)
+
+    async def _poll(self, server: str) -> list[guest.Config]:
+        if server not in self._sessions:
+            url, session = self._urls[server], secrets.token_hex(32)
+            await self._tell(url, '', key=session, session=session,
+                             was_serving=False, version='0', hostname=server)
+            self._sessions[server] = url.replace(
+                str(parse.urlsplit(url).password), session)
+        with contextlib.suppress(_Failed), contextlib.closing(_Connection(
+                self._sessions[server], self.tally,
+                'X-Heat-Longest-Pause: 3600\r\n')) as to:
+            answer = json.loads(await to.request('GET', self._PATIENCE))
+            self._pauses[server] = float(to.answer_headers[b'x-heat-pause'])
+            return list(answer['runs'])
+        return []
+
+    async def _run(self, server: str, run: guest.Config) -> None:
+        url, path = self._sessions[server], f'/runs/{run["id"]}'
+        if (await self._tell(url, f'{path}/claim', takes_over=False,
+                             claim=secrets.token_hex(16)))['config']:
+            self.ran[server].add(run['config_id'])
+            await self._tell(url, f'{path}/result', outputs=guest.RESULT,
+                             interruption=None)
+            self.accepted.add(run['config_id'])
+
+    async def _tell(self, url: str, path: str, **body: object) -> Any:
+        url = url.replace('/server_metadata/', '/server_agents/') + path
+        for pause in (1, 2, 4, 8, 16, *[30] * 20):
+            with contextlib.suppress(_Failed), self._to(url) as to:
+                return json.loads(await to.request('POST', self._PATIENCE,
+                                                   json.dumps(body)))
+            await asyncio.sleep(pause)
+        raise _Failed()

@@ -36,6 +36,8 @@ _LABELS = {
        for action in _ACTIONS},
     'rollout': 'Rollout to a group of {}, s',
     'api-rollout': 'API rollout to {}, CPU ms a server',
+    **{f'by-tags-{tag}': 'Choosing and queueing {} by a tag, ms'
+       for tag in ('tenth', 'all')},
     'api-rollout-outputs': 'API rollout to {}, with each output read',
     **{f'{place}-{name}-{share}': f'{place.title()} page of {{}} {name}, ms'
        for name in pages.LISTS for place in _PLACES
@@ -45,7 +47,8 @@ _LABELS = {
                           ('-time', 's to publish them'))
        for name, label in (('idle', 'One worker, idle'),
                            ('in-rollouts', 'One worker, {} runs in rollouts'),
-                           ('in-stacks', 'One worker, {} runs in stacks'))},
+                           ('in-stacks', 'One worker, {} runs in stacks'),
+                           ('restarted', 'The same, after a restart'))},
     'soak-joining': 'Soak of {}: until all have polled, s',
     'soak-poll': 'Soak of {}: quiet poll, CPU ms',
     'soak-rollout': 'Soak of {}: rollout, s',
@@ -54,14 +57,25 @@ _LABELS = {
     'soak-lost': 'Soak of {}: results lost',
     'soak-repeated': 'Soak of {}: servers that ran twice',
     'soak-generator': "Soak of {}: the load's share of the CPU used, %",
+    **{f'{kind}-{figure}': f'{name}: {label}'
+       for figure, label in (
+           ('one', 'to the result on one of {} idle servers, s'),
+           ('all', 'to the results on all of {}, s'),
+           ('all-cpu', "the same, CPU ms a server on the master's side"),
+           ('memory', 'resident on a server, MiB'),
+           ('cpu', 'CPU ms on a server, for a trivial run'))
+       for kind, name in (('own', "Heat's agent"), ('stock', 'Stock agents'),
+                          ('salt', 'Salt'))},
 }
+_LABELS.update({f'agent-{name}': f"{label}, with Heat's agent"
+                for name, label in _LABELS.items() if name.startswith('soak')})
 # Our figures that are compared with another of ours.
 _AGAINST = {
     'poll': 'floor-poll',
     **{f'large-group-{action}': f'group-{action}' for action in _ACTIONS},
     **{f'{place}-{name}-full': f'{place}-{name}-tenth'
        for name in pages.LISTS for place in _PLACES},
-    'in-rollouts': 'idle', 'in-stacks': 'idle',
+    'in-rollouts': 'idle', 'in-stacks': 'idle', 'restarted': 'idle',
 }
 
 

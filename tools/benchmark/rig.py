@@ -34,7 +34,7 @@ def _size(default: int, meaning: str) -> int:
 @dataclasses.dataclass(frozen=True)
 class Sizes:
     runs: int = _size(3, 'runs of each measure but the soak')
-    resources: int = _size(100000, 'resource rows in the database of ours')
+    resources: int = _size(100000, 'resource rows, on all sides but stock')
     history: int = _size(1000000, 'past runs in it')
     polled: int = _size(200, 'resources in the stack that is polled')
     signalled: int = _size(100, 'resources in the stacks that are signalled')
@@ -44,12 +44,13 @@ class Sizes:
     rollout: int = _size(200, 'servers in a rollout, by a stack or the API')
     page: int = _size(100, 'items on a page')
     waiting: int = _size(2000, 'runs that wait in stacks')
-    window: int = _size(60, 'seconds for which waiting is watched; less than '
-                            'wait_check_interval may miss its checks')
+    window: int = _size(60, 'seconds for which waiting is watched')
     fleet: int = _size(10000, 'servers in the soak, and runs that wait in '
                               'rollouts')
     interval: int = _size(30, "seconds between a server's polls in the soak")
     parallel: int = _size(10000, "max_parallel of the soak's rollout")
+    idle_agents: int = _size(100, 'real agents, of which one gets a script')
+    busy_agents: int = _size(50, 'real agents that all get one')
     seconds: int = _size(3, 'seconds for which a request is repeated')
     patience: int = _size(900, 'seconds to wait for any one thing')
 
@@ -165,9 +166,9 @@ class Rig:
 
     def servers(self, count: int) -> list[guest.Guest]:
         """Return so many servers of stacks, with no deployments."""
-        if self.side == figures.OURS:
+        if not self.stock:
             return self._copied_servers(count)
-        # Other releases load a server's stack, so theirs are real, and shared.
+        # Stock Heat loads a server's stack, so its servers are real.
         batches = [templates.servers(min(left, _SERVERS_IN_A_STACK),
                                      self.transports.poll)
                    for left in range(count - len(self._shared_servers), 0,

@@ -3,8 +3,6 @@
 """One script on many servers, with no stack, from request to result."""
 
 from collections import abc
-import itertools
-import time
 from typing import Any
 
 from tools.benchmark import answering
@@ -15,7 +13,7 @@ from tools.benchmark import templates
 
 Json = dict[str, Any]
 
-# The default, both of the API and of the command in signals.1.
+# The API's default.
 _PARALLEL = 50
 _PAGE = 1000
 
@@ -51,8 +49,8 @@ def history(rig: rigs.Rig, rollout: str) -> list[Json]:
             return runs
 
 
-def _by_the_engine(rig: rigs.Rig, agents: answering.Agents,
-                   server_ids: list[str]) -> list[Json]:
+def _roll_out(rig: rigs.Rig, agents: answering.Agents,
+              server_ids: list[str]) -> list[Json]:
     rollout = start(rig, server_ids, _PARALLEL)
     agents.until('the rollout', lambda: show(rig, rollout)['status']
                  != 'IN_PROGRESS', pause=1)
@@ -62,52 +60,13 @@ def _by_the_engine(rig: rigs.Rig, agents: answering.Agents,
     return runs
 
 
-def _by_the_client(rig: rigs.Rig, agents: answering.Agents,
-                   server_ids: list[str]) -> None:
-    """Make the requests of "software deployment run" in signals.1."""
-    path = '/software_deployments'
-    config_id = _new_config(rig)
-    waiting = iter(server_ids)
-    running: set[str] = set()
-    pause = 0.0
-
-    def step() -> bool:
-        nonlocal pause
-        for server_id in itertools.islice(waiting, _PARALLEL - len(running)):
-            running.add(rig.request('POST', path, json={
-                'config_id': config_id, 'server_id': server_id,
-                'action': 'CREATE', 'signal_transport': 'URL_SIGNAL',
-                'timeout': 3600})['software_deployment']['id'])
-            pause = 0.25
-        if not running:
-            return True
-        time.sleep(pause)
-        pause = min(1.5 * pause, 2)
-        unfinished = rig.request('GET', path, params={
-            'status': 'IN_PROGRESS'})['software_deployments']
-        for ended in running - {each['id'] for each in unfinished}:
-            shown = rig.request('GET', f'{path}/{ended}')
-            if shown['software_deployment']['status'] != 'COMPLETE':
-                raise meter.BenchmarkError('A run did not succeed.')
-            rig.request('DELETE', f'{path}/{ended}')
-            running.remove(ended)
-        return False
-
-    agents.until('the runs', step, pause=0)
-    rig.request('DELETE', f'/software_configs/{config_id}')
-
-
 def _run(rig: rigs.Rig, size: int) -> figures.Samples:
     servers = rig.servers(size)
     ids = [server.server_id for server in servers]
     with (rig.measuring('api-rollout') as with_outputs,
           answering.Agents(rig, servers) as agents):
-        runs = []
         with rig.cloud.metering() as usage:
-            if rig.side == figures.OURS:
-                runs = _by_the_engine(rig, agents, ids)
-            else:  # which reads each output as it goes
-                _by_the_client(rig, agents, ids)
+            runs = _roll_out(rig, agents, ids)
         for run in runs:
             rig.request('GET', f'/software_runs/{run["id"]}')
     agents.expect(size)
@@ -119,3 +78,21 @@ def api_rollout(rig: rigs.Rig) -> figures.Samples:
     list(_run(rig, 4))  # to warm up
     for _ in range(rig.sizes.runs):
         yield from _run(rig, rig.sizes.rollout)
+
+
+def by_tags(rig: rigs.Rig) -> figures.Samples:
+    """Start a rollout to a tenth of a fleet, and to all of it."""
+    ids, config_id = list(rig.registered(rig.sizes.fleet)), _new_config(rig)
+    for tags, tagged in (('["all"]', ids), ('["all", "tenth"]', ids[::10])):
+        rig.database.rows('UPDATE software_server SET tags = :tags WHERE id '
+                          'IN :ids', tags=tags, ids=tagged)
+    for tag, size in (('tenth', len(ids[::10])), ('all', len(ids))):
+        for _ in range(rig.sizes.runs):
+            with rig.measuring(f'by-tags-{tag}') as usage:
+                rollout = rig.request('POST', '/software_rollouts', json={
+                    'config_id': config_id, 'tags': [tag], 'max_parallel': 1,
+                })['software_rollout']
+            rig.request('POST', f'/software_rollouts/{rollout["id"]}/cancel')
+            if rollout['total'] != size:
+                raise meter.BenchmarkError('The wrong servers were chosen.')
+            yield usage.sample(f'by-tags-{tag}', size, 1, 1000 * usage.seconds)

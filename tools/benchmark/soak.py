@@ -26,10 +26,9 @@ def _busy_seconds() -> float:
 class _Soak:
     """The fleet runs only while one of these coroutines does."""
 
-    def __init__(self, rig: rigs.Rig) -> None:
+    def __init__(self, rig: rigs.Rig, kind: type[fleets.Fleet]) -> None:
         self._rig, self.size = rig, rig.sizes.fleet
-        self.fleet = fleets.Fleet(rig.registered(self.size),
-                                  rig.sizes.interval)
+        self.fleet = kind(rig.registered(self.size), rig.sizes.interval)
         self.tallies = {'joining': self.fleet.tally}
         self.rollout = ''
 
@@ -113,8 +112,14 @@ def _results(runs: list[rollouts.Json], fleet: fleets.Fleet,
         for server, configs in fleet.ran.items()), size)
 
 
-def soak(rig: rigs.Rig) -> figures.Samples:
-    parts = _Soak(rig)
+def agent_soak(rig: rigs.Rig) -> figures.Samples:
+    for sample in soak(rig, fleets.OwnFleet):
+        yield dataclasses.replace(sample, figure=f'agent-{sample.figure}')
+
+
+def soak(rig: rigs.Rig,
+         kind: type[fleets.Fleet] = fleets.Fleet) -> figures.Samples:
+    parts = _Soak(rig, kind)
     # asyncio's own loop would take a quarter of a core from Heat.
     with (asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner,
           contextlib.ExitStack() as cleanup):

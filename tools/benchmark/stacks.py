@@ -35,8 +35,8 @@ def _cycle(rig: rigs.Rig, label: str, size: int,
 
 
 def _last_action(rig: rigs.Rig) -> str:
-    """Other releases are compared with ours only as they create."""
-    return 'DELETE' if rig.side == figures.OURS else 'CREATE'
+    """Stock Heat is compared with ours only as it creates."""
+    return 'CREATE' if rig.stock else 'DELETE'
 
 
 def warm_up(rig: rigs.Rig) -> None:

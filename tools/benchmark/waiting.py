@@ -89,3 +89,7 @@ def in_stacks(rig: rigs.Rig) -> figures.Samples:
         yield from _crowded(rig, 'in-stacks', len(ids), lambda: [
             rig.begin(templates.group(batch, rig.transports.signal))
             for batch in _batches(ids, rig.sizes.group)])
+    # Python keeps the memory that it took to start them.
+    with _one_worker(rig):
+        time.sleep(rig.sizes.window)  # it looks at each stack once
+        yield from _at_rest(rig, 'restarted', len(ids), rig.sizes.window / 3)

@@ -59,6 +59,8 @@ def _heat_project(root: pathlib.Path) -> abc.Iterator[None]:
             merged.read_dict({section: {
                 key: merged.get(section, key, fallback='') + value
                 for key, value in ours[section].items()}})
+        # Heat 26 alone would run on 3.10.
+        merged['metadata']['python_requires'] = '>=3.11'
         with open('setup.cfg', 'w', encoding='utf-8') as stream:
             merged.write(stream)
         # pbr would ask git for the version and for the list of data files.

@@ -10,6 +10,7 @@ from tools.patchset import tree
 
 # Our packages that an exported commit does not have.
 _NOT_IN_HEAT = ('heat_sandbox', 'tests', 'tools')
+_MOST_LINES, _REASON = 1000, 'This is large because'
 
 
 def broken(patchset: tree.PatchSet) -> abc.Iterator[str]:
@@ -17,6 +18,7 @@ def broken(patchset: tree.PatchSet) -> abc.Iterator[str]:
     yield from _ownership(patchset)
     yield from _imports_outside_heat(patchset)
     yield from _needs(patchset)
+    yield from _sizes(patchset)
     yield from _round_trip(patchset)
 
 
@@ -69,6 +71,17 @@ def _needs(patchset: tree.PatchSet) -> abc.Iterator[str]:
                 yield f'{fact}, which is private.'
             elif patch.topic.independent:
                 yield f'{fact}, but its topic is of independent patches.'
+
+
+def _sizes(patchset: tree.PatchSet) -> abc.Iterator[str]:
+    for patch in patchset.patches:
+        lines = sum(line[0] in '+-' for diff in patch.diffs.values()
+                    for line in diff)
+        lines += sum((patchset.root / path).read_bytes().count(b'\n')
+                     for path in patch.files)
+        if lines > _MOST_LINES and _REASON not in patch.message:
+            yield (f'{patch.name} has {lines} lines. Split it, or say '
+                   f'"{_REASON}..." in its message.')
 
 
 def _round_trip(patchset: tree.PatchSet) -> abc.Iterator[str]:

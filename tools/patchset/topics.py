@@ -7,8 +7,10 @@ Patches are identified by their position in the series.
 
 import ast
 from collections import abc
+import fnmatch
 import functools
 import pathlib
+import re
 
 from tools.patchset import series
 from tools.patchset import tree
@@ -52,6 +54,10 @@ def needs(patchset: tree.PatchSet,
         for path in _files_of(module):
             if owners.get(path, position) != position:
                 yield owners[path], f'has {source} import {path} from'
+    for page in fnmatch.filter(patch.files, '*.rst'):
+        for path in _linked_from(patchset.root, page):
+            if owners.get(path, position) != position:
+                yield owners[path], f'has {page} link to {path} from'
 
 
 def new_imports(patchset: tree.PatchSet,
@@ -75,6 +81,15 @@ def new_imports(patchset: tree.PatchSet,
                 f'Python: {error.msg}.') from None
         for module in sorted(modules):
             yield path, module.replace('.', '/')
+
+
+def _linked_from(root: pathlib.Path, page: str) -> abc.Iterator[str]:
+    """Heat's build of its manual fails on a link to a missing page."""
+    folder = page.rpartition('/')[0]
+    for linked, included in re.findall(
+            r':doc:`(?:[^`<]*<)?([^`>]+)>?`|literalinclude:: (\S+)',
+            (root / page).read_text('utf-8')):
+        yield f'{folder}/{included or linked + ".rst"}'
 
 
 @functools.cache

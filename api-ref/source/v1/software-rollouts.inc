@@ -40,7 +40,12 @@ Request Parameters
    - tenant_id: tenant_id
    - config_id: config_id
    - servers: servers
+   - tags: tags
+   - tags-any: tags_any
+   - not-tags: not_tags
    - input_values: input_values
+   - server_input_values: server_input_values
+   - keep_input_values: keep_input_values
    - secret_inputs: secret_inputs
    - canary: canary
    - max_parallel: max_parallel
@@ -113,6 +118,7 @@ Response Parameters
 .. rest_parameters:: software-rollouts.yaml
 
    - software_rollouts: software_rollouts
+   - links: links
 
 Show rollout
 ============
@@ -156,9 +162,9 @@ Cancel rollout
 
 .. rest_method::  POST /v1/{tenant_id}/software_rollouts/{rollout_id}/cancel
 
-Cancels the queued runs and withdraws those under way. A script that has
-started goes on. A large rollout may still be ``IN_PROGRESS`` in the answer,
-and one that has ended stays as it is.
+Cancels the queued runs and withdraws those under way. Only Heat's own
+agent stops a script that has started. A large rollout may still be
+``IN_PROGRESS`` in the answer, and one that has ended stays as it is.
 
 Response Codes
 --------------

@@ -126,7 +126,7 @@ id:
 input_values:
   description: |
     The values of the config's inputs, among them each that has no default.
-    They are never shown.
+    They are not shown unless ``keep_input_values`` is true.
   in: body
   required: false
   type: object
@@ -136,6 +136,19 @@ keep:
   in: body
   required: false
   type: boolean
+keep_input_values:
+  description: |
+    Whether the runs keep the values, with secrets masked, and not only their
+    names. The default is false.
+  in: body
+  required: false
+  type: boolean
+links:
+  description: |
+    A link to this page and, if it is full, to the ``next``.
+  in: body
+  required: true
+  type: array
 max_errors:
   description: |
     No more runs start once more than this many have failed. A number, or a
@@ -151,6 +164,13 @@ max_parallel:
   in: body
   required: false
   type: string
+not_tags:
+  description: |
+    Adds the servers that have none of these tags, and pass the other filters
+    of tags.
+  in: body
+  required: false
+  type: array
 request_key:
   description: |
     Text of at most 255 characters, chosen by the client. A request with the
@@ -178,11 +198,18 @@ secret_inputs:
   in: body
   required: false
   type: array
+server_input_values:
+  description: |
+    A map of server IDs to values of their own, which go over ``input_values``.
+  in: body
+  required: false
+  type: object
 servers:
   description: |
     From 1 to 10,000 server IDs, in the order in which they are to run.
+    Give these, a filter of tags, or both.
   in: body
-  required: true
+  required: false
   type: array
 signal_transport:
   description: |
@@ -230,6 +257,20 @@ status_reason:
   in: body
   required: true
   type: string
+tags:
+  description: |
+    Adds the servers that have all of these tags, and pass the other filters of
+    tags.
+  in: body
+  required: false
+  type: array
+tags_any:
+  description: |
+    Adds the servers that have at least one of these tags, and pass the other
+    filters of tags.
+  in: body
+  required: false
+  type: array
 timeout:
   description: |
     Seconds from publishing a run to its signal. The default is 3600.

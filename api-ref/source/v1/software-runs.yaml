@@ -1,7 +1,25 @@
 # In the path
+resource_name_url:
+  description: |
+    The resource name.
+  in: path
+  required: true
+  type: string
 run_id:
   description: |
     The UUID of the run.
+  in: path
+  required: true
+  type: string
+stack_id_url:
+  description: |
+    The stack ID.
+  in: path
+  required: true
+  type: string
+stack_name_url:
+  description: |
+    The stack name.
   in: path
   required: true
   type: string
@@ -11,8 +29,6 @@ tenant_id:
   in: path
   required: true
   type: string
-
-# In the query
 deployment_id_query:
   description: |
     Lists only the runs of this deployment.
@@ -69,8 +85,6 @@ state_query:
   in: query
   required: false
   type: string
-
-# In the body
 action:
   description: |
     The action that the script runs for, such as ``CREATE``.
@@ -81,16 +95,24 @@ code:
   description: |
     A code that never changes, or null while the run is out. A run is owed
     because of ``HELD``, ``WOULD_REPLACE``, ``NOT_REACHED``, ``NOT_STARTED``,
-    ``UNHEALTHY``, ``UNREACHABLE`` or ``FAILURE_TOLERATED``. Its result came
+    ``UNHEALTHY``, ``UNREACHABLE``, ``FAILURE_TOLERATED`` or ``RERUN``. Its
+    result came
     from ``SIGNAL``, ``LATE_SIGNAL``, ``NO_SIGNAL``, ``SET_BY_USER`` or, if an
     older Heat stored it, ``IMPORTED``. It has no result because of
     ``TIMEOUT``, ``DELIVERY_TIMEOUT``, ``HEARTBEAT_TIMEOUT``,
-    ``AGENT_MOVED_ON``, ``STACK_TIMEOUT``, ``STACK_STOPPED``, ``NEWER_RUN``,
+    ``AGENT_MOVED_ON``, ``INTERRUPTED``, ``STACK_TIMEOUT``,
+    ``STACK_STOPPED``, ``NEWER_RUN``,
     ``NOT_NEEDED``, ``WOULD_UNDO``, ``NEVER_CREATED``, ``DEPLOYMENT_DELETED``
     or ``SERVER_DELETED``. A rollout also uses ``SILENT``, ``NO_ROUTE``,
     ``REFUSED``, ``CANARY_FAILED``, ``TOO_MANY_ERRORS``,
     ``SCRIPTS_STILL_RUNNING`` and ``ROLLOUT_CANCELLED``. A later release may
     add codes.
+  in: body
+  required: true
+  type: string
+config:
+  description: |
+    The script that it ran, with secrets masked, or null.
   in: body
   required: true
   type: string
@@ -149,6 +171,18 @@ id:
   in: body
   required: true
   type: string
+input_values:
+  description: |
+    The values that it was given, with secrets masked, or null.
+  in: body
+  required: true
+  type: object
+links:
+  description: |
+    A link to this page and, if it is full, to the ``next``.
+  in: body
+  required: true
+  type: array
 output_cut:
   description: |
     The names of the outputs of which only the end was kept: by default, the
@@ -158,7 +192,8 @@ output_cut:
   type: array
 output_values:
   description: |
-    The outputs that the run reported, with secrets masked, or null.
+    The outputs that the run reported, with secrets masked, or null. With
+    Heat's own agent, they grow while the script runs.
   in: body
   required: true
   type: object
@@ -198,6 +233,13 @@ rollout_id:
   in: body
   required: true
   type: string
+script_state:
+  description: |
+    What Heat's own agent is doing about the run: ``RUNNING``, ``STOPPING``,
+    ``STOPPED`` or ``ENDED``. It is null if no such agent has taken it.
+  in: body
+  required: true
+  type: string
 served_at:
   description: |
     When a poll first fetched the run, or null. Heat does not see a fetch from
@@ -217,6 +259,12 @@ server_name:
   in: body
   required: true
   type: string
+servers:
+  description: |
+    The IDs of the servers to run on. The default is all that are not held.
+  in: body
+  required: false
+  type: array
 software_run:
   description: |
     The run, with the fields that it has in a list and those below.
@@ -238,6 +286,12 @@ stack_id:
 started_by:
   description: |
     The ID of the user who started the run, or null if an older Heat did.
+  in: body
+  required: true
+  type: string
+started_by_name:
+  description: |
+    The name of the user who started it, or null.
   in: body
   required: true
   type: string

@@ -35,6 +35,9 @@ Request Parameters
 
    - tenant_id: tenant_id
    - name: name_query
+   - tags: tags_query
+   - tags-any: tags_any_query
+   - not-tags: not_tags_query
    - tag: tag_query
    - stack_id: stack_id_query
    - reachability: reachability_query
@@ -49,6 +52,7 @@ Response Parameters
 .. rest_parameters:: software-servers.yaml
 
    - software_servers: software_servers
+   - links: links
    - id: id
    - name: name
    - stack_id: stack_id
@@ -56,6 +60,9 @@ Response Parameters
    - resource_path: resource_path
    - tags: tags
    - transport: transport
+   - agent_version: agent_version
+   - hostname: hostname
+   - duplicate: duplicate
    - last_poll_at: last_poll_at
    - reachability: reachability
    - held: held

@@ -40,6 +40,12 @@ name_query:
   in: query
   required: false
   type: string
+not_tags_query:
+  description: |
+    Lists only the servers that have none of these tags, which commas separate.
+  in: query
+  required: false
+  type: string
 reachability_query:
   description: |
     Lists only the servers with this reachability.
@@ -58,6 +64,25 @@ tag_query:
   in: query
   required: false
   type: string
+tags_any_query:
+  description: |
+    Lists only the servers that have at least one of these tags, which commas
+    separate.
+  in: query
+  required: false
+  type: string
+tags_query:
+  description: |
+    Lists only the servers that have all of these tags, which commas separate.
+  in: query
+  required: false
+  type: string
+agent_version:
+  description: |
+    The version of Heat's own agent on the server, or null.
+  in: body
+  required: true
+  type: string
 behind:
   description: |
     Whether a stack's deployment is owed a run on the server.
@@ -70,6 +95,13 @@ behind_because:
   in: body
   required: true
   type: array
+duplicate:
+  description: |
+    The ``hostname`` and ``seen_at`` of another machine that has claimed to be
+    this server in the last day, or null.
+  in: body
+  required: true
+  type: object
 held:
   description: |
     Whether the server is held.
@@ -100,6 +132,12 @@ hold_user_id:
   in: body
   required: true
   type: string
+hostname:
+  description: |
+    The host name that Heat's own agent gives, or null.
+  in: body
+  required: true
+  type: string
 id:
   description: |
     The ID of the server.
@@ -112,6 +150,12 @@ last_poll_at:
   in: body
   required: true
   type: string
+links:
+  description: |
+    A link to this page and, if it is full, to the ``next``.
+  in: body
+  required: true
+  type: array
 name:
   description: |
     From 1 to 255 characters, with no NUL and none beyond U+FFFF.
@@ -126,7 +170,8 @@ name_update:
   type: string
 poll_url:
   description: |
-    The URL for the agent's ``request`` collector. It is a credential.
+    The URL that enrols Heat's agent, or that the stock ``request`` collector
+    polls. It is a credential.
   in: body
   required: true
   type: string

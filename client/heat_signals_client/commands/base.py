@@ -10,7 +10,6 @@ import pathlib
 import sys
 from typing import Any
 
-from keystoneauth1 import adapter
 from osc_lib.command import command
 from osc_lib import exceptions
 
@@ -26,10 +25,10 @@ class Command(command.Command):
     @functools.cached_property
     def heat(self) -> api.Heat:
         clients = self.app.client_manager
-        heat = api.Heat(adapter.Adapter(
-            clients.session, service_type='orchestration',
-            region_name=clients.region_name, interface=clients.interface,
-            endpoint_override=self.app.cloud.get_endpoint('orchestration')))
+        heat = api.Heat(
+            clients.session, region_name=clients.region_name,
+            interface=clients.interface,
+            endpoint_override=self.app.cloud.get_endpoint('orchestration'))
         heat.require_patches()
         return heat
 

@@ -2,12 +2,14 @@
 
 import argparse
 import json
+import time
 
 from osc_lib import exceptions
 
 from heat_signals_client import api
 from heat_signals_client.commands import base
 from heat_signals_client import escaping
+from heat_signals_client import live_output
 from heat_signals_client import servers
 from heat_signals_client import stacks
 
@@ -15,8 +17,9 @@ _COLUMNS = ('id', 'created_at', 'server_id', 'server_name', 'resource_name',
             'action', 'state', 'exit_code')
 _LONG_COLUMNS = (*_COLUMNS, 'code', 'reason', 'started_by', 'ended_by',
                  'published_at', 'served_at', 'ended_at', 'stack_id',
-                 'deployment_id', 'config_id', 'progress', 'progress_at')
-_STREAMS = {'stdout': 'deploy_stdout', 'stderr': 'deploy_stderr'}
+                 'deployment_id', 'config_id', 'progress', 'progress_at',
+                 'started_by_name')
+_STREAMS = live_output.STREAMS
 
 
 class RunList(base.Lister):
@@ -75,9 +78,15 @@ class RunShow(base.ShowOne):
             '--output', metavar='<name>', type=base.text,
             help='Write only stdout, stderr or the output of this name, '
                  'exactly as it is, control characters included')
+        parser.add_argument(
+            '--follow', action='store_true',
+            help="Write the script's stdout and stderr as they come. Fail "
+                 "unless the run succeeds")
         return parser
 
     def run(self, parsed_args: argparse.Namespace) -> int:
+        if parsed_args.follow:
+            return self._follow(parsed_args.run, parsed_args.output)
         if not parsed_args.output:
             return super().run(parsed_args)
         self._write(self.heat.run(parsed_args.run), parsed_args.output)
@@ -92,11 +101,35 @@ class RunShow(base.ShowOne):
             fields[name] = outputs.pop(key, None) or ''
         fields.update(outputs=outputs, output_cut=run['output_cut'],
                       erased_at=run['erased_at'], erased_by=run['erased_by'],
-                      transitions=run['transitions'])
+                      transitions=run['transitions'],
+                      script_state=run['script_state'], config=run['config'],
+                      input_values=run['input_values'])
         if parsed_args.formatter not in escaping.EXACT_FORMATS:
             fields['output_cut'] = ', '.join(run['output_cut'])
             fields['transitions'] = '\n'.join(map(_line, run['transitions']))
         return tuple(fields), list(fields.values())
+
+    def _follow(self, run_id: str, only: str | None) -> int:
+        if only not in (None, *_STREAMS):
+            raise exceptions.CommandError(
+                'With --follow, --output must be stdout or stderr.')
+        reader = live_output.Reader()
+        while True:
+            run = self.heat.run(run_id)
+            for name, text in reader.news(run):
+                if name == only:
+                    self._write_exactly(text)
+                elif not only:
+                    print(escaping.printable(text), end='', flush=True,
+                          file=getattr(self.app, name))
+            if not live_output.is_running(run):
+                break
+            time.sleep(1)
+        if run['state'] == 'SUCCEEDED':
+            return 0
+        self.log.error('%s', escaping.printable(
+            f'The run is {run["state"]}. {run["reason"] or ""}'))
+        return 1
 
     def _write(self, run: api.Json, name: str) -> None:
         if run['erased_at']:
@@ -111,7 +144,10 @@ class RunShow(base.ShowOne):
         if key in run['output_cut']:
             self.log.warning('Heat has kept only the end of this output.')
         value = '' if outputs[key] is None else outputs[key]
-        text = value if isinstance(value, str) else json.dumps(value)
+        self._write_exactly(
+            value if isinstance(value, str) else json.dumps(value))
+
+    def _write_exactly(self, text: str) -> None:
         self.app.stdout.buffer.write(text.encode(errors='backslashreplace'))
         self.app.stdout.buffer.flush()
 

@@ -13,6 +13,10 @@ from heat_signals_client import interrupts
 
 _COLUMNS = ('id', 'created_at', 'status', 'total', 'counts', 'comment')
 _LONG_COLUMNS = (*_COLUMNS, 'status_reason', 'started_by', 'ended_at')
+_ALL_COLUMNS = (*dict.fromkeys((
+    *_LONG_COLUMNS, *rollout_waiting.SETTINGS, 'code', 'config_id', 'action',
+    'signal_transport', 'keep', 'keep_input_values', 'retry_of', 'retried_as',
+    'cancelled_by')),)
 
 
 def _with_id(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
@@ -62,7 +66,7 @@ class RolloutShow(base.ShowOne):
 
     def take_action(self, parsed_args: argparse.Namespace) -> base.Record:
         fields = _shown(self._ask(parsed_args.rollout), parsed_args)
-        return tuple(fields), list(fields.values())
+        return _ALL_COLUMNS, [fields[name] for name in _ALL_COLUMNS]
 
     def _ask(self, rollout_id: str) -> api.Json:
         return self.heat.rollout(rollout_id)

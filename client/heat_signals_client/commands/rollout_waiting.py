@@ -14,9 +14,9 @@ from heat_signals_client import progress
 from heat_signals_client import results
 from heat_signals_client import rollouts
 
-_SETTINGS = ('timeout', 'delivery_timeout', 'heartbeat_timeout',
-             'fail_if_lost', 'canary', 'max_parallel', 'max_errors',
-             'skip_silent', 'comment')
+SETTINGS = ('timeout', 'delivery_timeout', 'heartbeat_timeout',
+            'fail_if_lost', 'canary', 'max_parallel', 'max_errors',
+            'skip_silent', 'comment')
 _STARTED_COLUMNS = ('id', 'status', 'total')
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 2.0
 # These cancel the rollout. A hang-up is not the user's choice, so it does not.
@@ -107,6 +107,8 @@ class Waiter(base.Lister):
         for run in follower.new_notes():
             bar.say(f'{run["server_name"] or run["server_id"]}: '
                     f'{run["progress"]}')
+        for line in follower.new_output():
+            bar.say(line)
         for result in follower.new_results():
             self._save(result)
             if result.status != results.CANCELLED:
@@ -129,7 +131,11 @@ class Waiter(base.Lister):
         if erased := sum(result.is_erased for result in found):
             self.log.warning('The output of %d server(s) has been erased.',
                              erased)
-        if unanswered := sum(result.may_be_running for result in found):
+        if stopping := sum(result.is_stopping for result in found):
+            self.log.warning('The script is being stopped on %d server(s).',
+                             stopping)
+        if unanswered := sum(result.may_be_running and not result.is_stopping
+                             for result in found):
             self.log.warning(
                 'The script may still be running on %d server(s). For results '
                 'that come late: openstack software rollout wait %s',
@@ -190,7 +196,7 @@ class Starter(Waiter):
 
 
 def settings(args: argparse.Namespace) -> api.Json:
-    return {name: value for name in _SETTINGS
+    return {name: value for name in SETTINGS
             if (value := getattr(args, name)) is not None}
 
 

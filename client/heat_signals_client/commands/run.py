@@ -37,6 +37,12 @@ class Run(rollout_waiting.Starter):
         add('--input-value', metavar='<name=value>',
             action=parseractions.KeyValueAction,
             help='Input, which a script gets as a variable (repeatable)')
+        add('--server-input', metavar=('<server>', '<name=value>'), nargs=2,
+            action='append', default=[],
+            help='Input for one server, over any --input-value (repeatable)')
+        add('--keep-input-values', action='store_true',
+            help="Keep the inputs' values in the history, and not only their "
+                 "names. Secrets stay masked")
         add('--secret-input', metavar='<name=file>', type=_name_and_file,
             action='append', default=[],
             help='Input that Heat keeps secret, read from a file, or from '
@@ -68,15 +74,30 @@ class Run(rollout_waiting.Starter):
         if not script:
             self.heat.config(args.config)
         chosen = targets.choose(self.heat, args)
+        own = self._own_values(args, chosen)
         if args.dry_run:
             return self._plan(args, chosen)
         with interrupts.noted() as received:
-            rollout = self._start(args, script, secrets, chosen)
+            rollout = self._start(args, script, secrets, chosen, own)
             return self.started(args, rollout, received,
                                 bool(args.output or args.config))
 
+    def _own_values(self, args: argparse.Namespace,
+                    chosen: list[str]) -> dict[str, dict[str, str]]:
+        own: dict[str, dict[str, str]] = {}
+        for server, given in args.server_input:
+            name, equals, value = given.partition('=')
+            if not (name and equals):
+                raise api.Refused('Give --server-input SERVER NAME=VALUE.')
+            if (server_id := servers.id_of(self.heat, server)) not in chosen:
+                raise api.Refused(f'--server-input names {server}, which is '
+                                  f'not among the servers.')
+            own.setdefault(server_id, {})[name] = value
+        return own
+
     def _start(self, args: argparse.Namespace, script: api.Json | None,
-               secrets: dict[str, str], chosen: list[str]) -> api.Json:
+               secrets: dict[str, str], chosen: list[str],
+               own: dict[str, dict[str, str]]) -> api.Json:
         config_id = self.heat.create_config(script) if script else args.config
         key = str(uuid.uuid4())
         try:
@@ -87,6 +108,9 @@ class Run(rollout_waiting.Starter):
                 'input_values': {**(args.input_value or {}), **secrets,
                                  'deploy_batch_id': key},
                 **({'secret_inputs': list(secrets)} if secrets else {}),
+                **({'server_input_values': own} if own else {}),
+                **({'keep_input_values': True} if args.keep_input_values
+                   else {}),
                 'servers': chosen, 'keep': args.keep, 'request_key': key,
                 # A wrong ID fails in its own row, and the others run.
                 'allow_unknown': True})
@@ -107,7 +131,7 @@ class Run(rollout_waiting.Starter):
                       f'delete {config_id}')
 
     def _plan(self, args: argparse.Namespace, chosen: list[str]) -> base.Table:
-        known = {server['id']: server for server in servers.listed(self.heat)}
+        known = {server['id']: server for server in self.heat.servers()}
         canaries = args.canary or 0
         if isinstance(canaries, str):
             canaries = math.ceil(len(chosen) * int(canaries[:-1]) / 100)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 
 import argparse
+from collections import abc
 from typing import Any
 
 from osc_lib import exceptions
@@ -10,21 +11,27 @@ from heat_signals_client.commands import base
 from heat_signals_client import escaping
 from heat_signals_client import installer
 from heat_signals_client import servers
+from heat_signals_client import targets
 
 _COLUMNS = ('id', 'name', 'path', 'tags', 'reachability', 'last_poll_at',
             'held', 'behind')
+_AGENT_COLUMNS = ('hostname', 'agent_version')
 _LONG_COLUMNS = (*_COLUMNS, 'transport', 'stack_id', 'held_by', 'hold_reason',
-                 'held_at', 'hold_user_id', 'behind_because')
+                 'held_at', 'hold_user_id', 'behind_because', *_AGENT_COLUMNS,
+                 'duplicate')
 _SERVER = 'ID, name or STACK/PATH of the server'
 
 
 def _row(server: api.Json, columns: tuple[str, ...],
          output_format: str) -> list[Any]:
-    fields = {**server, 'path': servers.path_of(server)}
+    fields = {**dict.fromkeys(columns), **server,
+              'path': servers.path_of(server)}
     if output_format not in escaping.EXACT_FORMATS:
         fields.update(
             tags=', '.join(server['tags']),
             held_by=', '.join(server['held_by']),
+            duplicate=server.get('duplicate') and '{hostname} at {seen_at}'
+            .format_map(server['duplicate']),
             behind_because='\n'.join(
                 '{action} of {deployment_id} ({code})'.format_map(missed)
                 for missed in server['behind_because']))
@@ -39,8 +46,7 @@ class List(base.Lister):
         add = parser.add_argument
         add('--name', metavar='<name>', type=base.text,
             help='Only servers with this name')
-        add('--tag', metavar='<tag>', type=base.text, action='append',
-            help='Only servers with this tag (repeat it to require several)')
+        targets.add_tag_filters(parser, 'Only')
         add('--stack', metavar='<stack>', type=base.text,
             help='Only servers in this stack and its nested stacks')
         add('--reachability', metavar='<state>', type=base.text,
@@ -60,13 +66,23 @@ class List(base.Lister):
 
     def take_action(self, parsed_args: argparse.Namespace) -> base.Table:
         args = parsed_args
-        found = servers.listed(
-            self.heat, args.limit, name=args.name, tag=args.tag,
+        found = self.heat.servers(
+            args.limit, name=args.name, **targets.tag_filters(args),
             stack_id=args.stack and self.heat.stack(args.stack)['id'],
             reachability=args.reachability and args.reachability.upper(),
             held=args.held, behind=args.behind,
             marker=args.marker and servers.id_of(self.heat, args.marker))
-        columns = _LONG_COLUMNS if args.long or args.columns else _COLUMNS
+        for each in found:
+            if each.get('duplicate'):
+                self.log.warning('%s', escaping.printable(
+                    f'Another machine, {each["duplicate"]["hostname"]}, '
+                    f'claims to be server {each["id"]}. It runs nothing.'))
+        columns: tuple[str, ...] = _COLUMNS
+        if args.long or args.columns:
+            columns = _LONG_COLUMNS
+        # Programs read the other formats by position.
+        elif args.formatter in ('table', *escaping.EXACT_FORMATS):
+            columns += _AGENT_COLUMNS
         return columns, [_row(each, columns, args.formatter) for each in found]
 
 
@@ -84,23 +100,26 @@ class Show(base.ShowOne):
                                    parsed_args.formatter)
 
 
-class _Issuing(base.Command):
-    """A command that gets a poll URL, which Heat shows only once."""
+class Issuing(base.Command):
+    """A command that gets a URL, which Heat shows only once."""
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
         parser.add_argument('--url-only', action='store_true',
-                            help='Print the poll URL in place of the script')
+                            help='Print the URL in place of the script')
         return parser
 
-    def print(self, server: api.Json, url_only: bool) -> None:
-        self.app.stdout.write(
-            escaping.printable(server['poll_url']) + '\n' if url_only
-            else installer.script(server['poll_url']))
+    def issue(self, request: abc.Callable[[], api.Json], field: str,
+              url_only: bool) -> api.Json:
+        # First, so that a failure here does not lose the URL.
+        template = None if url_only else self.heat.enrolment_script()
+        issued = request()
+        self.app.stdout.write(installer.output(template, issued[field]))
+        return issued
 
 
-class Register(_Issuing):
-    """Register a machine, and print a script that installs its agents."""
+class Register(Issuing):
+    """Register a machine, and print a script that installs its agent."""
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
         parser = super().get_parser(prog_name)
@@ -110,12 +129,14 @@ class Register(_Issuing):
         return parser
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
-        server = self.heat.register_server(parsed_args.name, parsed_args.tag)
-        self.print(server, parsed_args.url_only)
+        args = parsed_args
+        server = self.issue(
+            lambda: self.heat.register_server(args.name, args.tag), 'poll_url',
+            args.url_only)
         self.log.warning('Registered server %s.', server['id'])
 
 
-class Rekey(_Issuing):
+class Rekey(Issuing):
     """Replace a server's poll URL, and print a script or the new URL."""
 
     def get_parser(self, prog_name: str) -> argparse.ArgumentParser:
@@ -124,10 +145,11 @@ class Rekey(_Issuing):
         return parser
 
     def take_action(self, parsed_args: argparse.Namespace) -> None:
-        server = self.heat.replace_poll_url(
-            servers.resolve(self.heat, parsed_args.server)['id'])
-        # A server of a stack has agents already, which are not the script's.
-        self.print(server, parsed_args.url_only or bool(server['stack_id']))
+        server = servers.resolve(self.heat, parsed_args.server)
+        # The stock agents of a stack's server came with its image.
+        self.issue(lambda: self.heat.replace_poll_url(server['id']),
+                   'poll_url', parsed_args.url_only or bool(
+                       server['stack_id'] and not server.get('agent_version')))
 
 
 class Set(base.Command):

@@ -7,16 +7,15 @@ Nothing here locks, waits, reads a clock or calls an engine.
 
 import collections
 import dataclasses
-from typing import Generic
-from typing import TypeVar
+
+import cachetools
 
 from heat.common import capability
 from heat.common import exception
 from heat.common.i18n import _
-from heat.rpc import deployments as rpc
+from heat.rpc import software as rpc
 
 Url = rpc.PollUrl
-_T = TypeVar('_T')
 
 # An answer is served only on news that is no older than this.
 CURRENT_SECONDS = 2.0
@@ -27,31 +26,6 @@ MOST_VALID, MOST_REFUSED, MOST_DOUBTS = 200000, 20000, 2000
 WRONG_BURST, WRONG_RATE = 100.0, 5.0
 # What an answer takes beyond its body.
 _OVERHEAD_BYTES = 1024
-
-
-class _Recent(Generic[_T]):
-    """A map that forgets the URL which has gone longest without a poll."""
-
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._items: collections.OrderedDict[Url, _T] = (
-            collections.OrderedDict())
-
-    def __contains__(self, url: Url) -> bool:
-        return url in self._items
-
-    def get(self, url: Url) -> _T | None:
-        if url in self._items:
-            self._items.move_to_end(url)
-        return self._items.get(url)
-
-    def put(self, url: Url, value: _T) -> None:
-        self._items[url] = value
-        if len(self._items) > self._most:
-            self._items.popitem(last=False)
-
-    def discard(self, url: Url) -> None:
-        self._items.pop(url, None)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -88,8 +62,8 @@ class Answers:
         self._kept: collections.OrderedDict[str, _Kept] = (
             collections.OrderedDict())
         # Apart, so that wrong URLs cannot crowd out right ones.
-        self._sources: _Recent[str] = _Recent(MOST_VALID)
-        self._refused: _Recent[bool] = _Recent(MOST_REFUSED)
+        self._sources = cachetools.LRUCache[Url, str](MOST_VALID)
+        self._refused = cachetools.LRUCache[Url, bool](MOST_REFUSED)
         self._fetches: set[Fetch] = set()
         self._trust, self._trust_at = WRONG_BURST, 0.0
         self._batch: int | None = None
@@ -97,6 +71,9 @@ class Answers:
         # For the next question.
         self._polls: dict[rpc.ServerKey, float] = {}
         self._doubts: set[Url] = set()
+
+    def is_valid(self, url: Url) -> bool:
+        return url in self._sources
 
     def must_await_news(self, url: Url, polled_at: float) -> bool:
         return (polled_at - self._news_at > CURRENT_SECONDS
@@ -183,13 +160,13 @@ class Answers:
         self._expire(question.asked_at)
 
     def _admit(self, url: Url, source: str) -> None:
-        self._refused.discard(url)
+        self._refused.pop(url, None)
         if source or url not in self._sources:
-            self._sources.put(url, source)
+            self._sources[url] = source
 
     def _refuse(self, url: Url) -> None:
-        self._sources.discard(url)
-        self._refused.put(url, True)
+        self._sources.pop(url, None)
+        self._refused[url] = True
 
     def _drop(self, source: str) -> None:
         if kept := self._kept.pop(source, None):

@@ -4,7 +4,6 @@
 
 from collections import abc
 import dataclasses
-import re
 from typing import BinaryIO
 
 from oslo_config import cfg
@@ -14,23 +13,21 @@ import webob.exc
 from heat.common.i18n import _
 from heat.common import signal_body
 from heat.common import wsgi
-from heat.rpc import deployments as rpc
+from heat.rpc import software as rpc
 
 _KEY = 'heat.signal_body'
 _CHUNK = 64 * 1024
 # Closing a socket with data unread can cost the client our answer.
 _DISCARD_LIMIT = 16 * 1024 * 1024
-_CHARSET = re.compile(r'charset\s*=\s*"?([\w-]+)', re.IGNORECASE)
 
 
 @dataclasses.dataclass(frozen=True)
 class Received:
     body: bytes = b''
-    charset: str | None = None
     refusal: signal_body.Reading | None = None
 
     def reading(self) -> signal_body.Reading:
-        return self.refusal or signal_body.read(self.body, self.charset)
+        return self.refusal or signal_body.read(self.body)
 
 
 def receive(req: wsgi.Request) -> Received:
@@ -66,8 +63,7 @@ def _receive(req: wsgi.Request) -> Received:
     if size < (length or 0):
         return Received(refusal=signal_body.unreadable(
             _('the body was cut short')))
-    charset = _CHARSET.search(req.headers.get('Content-Type', ''))
-    return Received(b''.join(kept), charset[1] if charset else None)
+    return Received(b''.join(kept))
 
 
 def _chunks(stream: BinaryIO, length: int | None,

@@ -12,15 +12,18 @@ from heat.api.guest import answers
 from heat.common import context
 from heat.common import exception
 from heat.common.i18n import _
-from heat.rpc import deployments as rpc
+from heat.rpc import software as rpc
 
 cfg.CONF.import_group('capability_urls', 'heat.common.config')
 
 LOG = logging.getLogger(__name__)
 
-_BETWEEN_QUESTIONS = 1.0
-# Time for a second question, within the 10 s that the agent waits.
+# The agent waits 10 s for a poll, which is time for two calls.
 _PATIENCE = 8.0
+_TRY_SECONDS = _PATIENCE / 2
+# Even late news lets the servers that have a run through to an engine.
+_LATE_NEWS_SECONDS = 15
+_BETWEEN_QUESTIONS = 1.0
 # With no poll for this long, it stops asking.
 _IDLE_SECONDS = 60.0
 
@@ -35,6 +38,11 @@ class Polls:
         self._is_asking = False
         self._polled_at = 0.0
         self._unanswered_since: float | None = None
+
+    def is_valid(self, url: rpc.PollUrl) -> bool:
+        """Tell whether a URL was good when it was last polled here."""
+        with self._news:
+            return self._answers.is_valid(url)
 
     def kept(self, url: rpc.PollUrl) -> bytes | None:
         """Answer a poll, if that takes no engine and no waiting."""
@@ -54,8 +62,9 @@ class Polls:
                     return body
             fetch = self._answers.begin(url, time.monotonic())
         try:
-            answer = rpc.fetch_by_url(context.RequestContext(
-                is_admin=False, request_id=request_id), url)
+            answer: rpc.PollAnswer = rpc.call_insistently(
+                context.RequestContext(is_admin=False, request_id=request_id),
+                'fetch_poll', 2, _PATIENCE, url=url)
         except BaseException as error:
             with self._news:
                 if isinstance(error, exception.NotFound):
@@ -88,9 +97,11 @@ class Polls:
         has_failed = False
         while question := self._next_question():
             try:
-                news = rpc.poll_news(cnxt, question.batch, question.polled,
-                                     question.seconds_ago, question.doubts,
-                                     is_retry=has_failed)
+                news = rpc.client(
+                    timeout=_LATE_NEWS_SECONDS if has_failed else _TRY_SECONDS
+                ).call(cnxt, 'poll_news', batch=question.batch,
+                       polled=question.polled, doubts=question.doubts,
+                       seconds_ago=question.seconds_ago)
                 with self._news:
                     self._answers.learn(question, news)
                     self._unanswered_since = None

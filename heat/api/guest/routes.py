@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""The requests that servers make: one table, and the filter that follows it.
+"""The requests that servers make: one table, and the router that follows it.
 
-The filter comes before authentication. It answers capability URLs itself, and
-must not read the identity headers, which nothing has checked yet.
+Each API's wsgi.py mounts the router in front of its pipeline. It answers
+capability URLs itself, and must not read the identity headers, which nothing
+has checked yet.
 """
 
 import base64
@@ -17,6 +18,7 @@ from wsgiref import types
 
 from oslo_config import cfg
 from oslo_log import log as logging
+from oslo_middleware import cors
 from oslo_middleware import request_id
 import webob
 import webob.dec
@@ -24,18 +26,23 @@ import webob.exc
 
 from heat.api.guest import availability
 from heat.api.guest import bodies
+from heat.api.guest import pauses
 from heat.api.guest import polls
+from heat.api.middleware import fault
 from heat.common import capability
 from heat.common import context
 from heat.common import exception
 from heat.common import wsgi
-from heat.rpc import deployments as rpc
+from heat.rpc import software as rpc
 
 LOG = logging.getLogger(__name__)
 
-_ID = '([0-9a-f-]{36})'
-POLL_PATH = f'/server_metadata/{_ID}'
-_RESOURCE = f'/{_ID}/resources/([^/]+)'
+# A client may name the version in its Accept header instead.
+VERSION = r'(?:.*?/v1(?:\.0)?)?'
+ID = '([0-9a-f-]{36})'
+_FOUND = 'heat.guest_route'
+POLL_PATH = f'/server_metadata/{ID}'
+_RESOURCE = f'/{ID}/resources/([^/]+)'
 _SIGNAL, _POLL = ('POST', 'PUT'), ('GET', 'HEAD')
 
 
@@ -52,7 +59,7 @@ class Route:
     appeal: abc.Callable[..., webob.Response | None] | None = None
 
 
-def _nobody(req: wsgi.Request) -> context.RequestContext:
+def nobody(req: wsgi.Request) -> context.RequestContext:
     return context.RequestContext(
         is_admin=False, request_id=req.environ.get(request_id.ENV_REQUEST_ID))
 
@@ -63,8 +70,8 @@ def proof(environ: types.WSGIEnvironment) -> capability.Proof:
 
 
 def _password(environ: types.WSGIEnvironment) -> str:
-    encoded = environ.get('HTTP_AUTHORIZATION', '').partition(' ')[2]
     with contextlib.suppress(ValueError):
+        encoded = environ.get('HTTP_AUTHORIZATION', '').partition(' ')[2]
         return base64.b64decode(encoded).decode().partition(':')[2]
     return ''
 
@@ -77,9 +84,18 @@ def may_be_kept(environ: types.WSGIEnvironment) -> bool:
     return 'no-cache' not in environ.get('HTTP_CACHE_CONTROL', '')
 
 
-def _signal(req: wsgi.Request, kind: str, entity_id: str) -> webob.Response:
-    rpc.signal_by_url(_nobody(req), kind, entity_id, proof(req.environ),
-                      bodies.receive(req).reading())
+def _signal_run(req: wsgi.Request, entity_id: str) -> webob.Response:
+    rpc.call_insistently(
+        nobody(req), 'signal', 3, cfg.CONF.rpc_response_timeout, rpc.RUN_URL,
+        entity_id=entity_id, proof=proof(req.environ),
+        reading=bodies.receive(req).reading())
+    return webob.Response(json={})
+
+
+def _signal_handle_url(req: wsgi.Request, entity_id: str) -> webob.Response:
+    # It is sent once, since a signal with no ID would count twice.
+    rpc.call(nobody(req), 'signal', rpc.HANDLE_URL, entity_id=entity_id,
+             proof=proof(req.environ), reading=bodies.receive(req).reading())
     return webob.Response(json={})
 
 
@@ -91,9 +107,10 @@ def _signal_handle(req: wsgi.Request, stack_id: str, name: str,
     """
     if credential and cfg.CONF.capability_urls.enabled:
         with contextlib.suppress(exception.NotFound):
-            rpc.signal_by_credential(
-                _nobody(req), stack_id, name, capability.digest(credential),
-                bodies.receive(req).reading())
+            rpc.call(nobody(req), 'signal_by_credential', rpc.HANDLE_URL,
+                     stack_id=stack_id, name=name,
+                     digest=capability.digest(credential),
+                     reading=bodies.receive(req).reading())
             return webob.Response(json={})
     return None
 
@@ -119,18 +136,21 @@ def _poll(req: wsgi.Request, entity_id: str) -> webob.Response:
                               cache_control='no-store')
     # The agent sends HEAD first and ignores it, so that tells nothing.
     if req.method == 'GET':
+        url = entity_id, proof(req.environ)['token']
         response.body = polls_of_this_process().answer(
-            (entity_id, proof(req.environ)['token']),
-            req.environ.get(request_id.ENV_REQUEST_ID),
+            url, req.environ.get(request_id.ENV_REQUEST_ID),
             may_be_kept(req.environ))
+        response.headers.update(pauses.after_poll(url, req.environ))
     return response
 
 
 _HEADER_CHECK = Route(capability.HEADER_CHECK, _POLL, _check_header)
+_RUN_SIGNAL = Route(f'/deployment_signals/{ID}', _SIGNAL, _signal_run)
 HEAT_API = (
     _HEADER_CHECK,
     Route(POLL_PATH, _POLL, _poll),
-    Route(f'/(deployment_signals|handle_signals)/{_ID}', _SIGNAL, _signal),
+    _RUN_SIGNAL,
+    Route(f'/handle_signals/{ID}', _SIGNAL, _signal_handle_url),
     Route('/[^/]+/software_deployments/.+/signal', _SIGNAL),
     Route(f'/[^/]+/stacks/[^/]+{_RESOURCE}/signal', _SIGNAL, appeal=_by_token),
     Route('/[^/]+/stacks/.+/resources/.+/signal', _SIGNAL),
@@ -138,7 +158,7 @@ HEAT_API = (
 )
 CFN_API = (
     _HEADER_CHECK,
-    Route(f'/(deployment_signals)/{_ID}', _SIGNAL, _signal),
+    _RUN_SIGNAL,
     Route(f'/waitcondition/.+{_RESOURCE}', _SIGNAL, appeal=_by_signature,
           signed_for='PUT'),
     Route('/(?:signal|waitcondition)/.+', _SIGNAL),
@@ -146,27 +166,36 @@ CFN_API = (
 )
 
 
-class Filter:
-    def __init__(self, application: webob.dec.wsgify,
+class Router:
+    def __init__(self, name: str, pipeline: types.WSGIApplication,
                  routes: abc.Iterable[Route],
                  render: abc.Callable[[Exception], object] | None = None
                  ) -> None:
-        """`render` is for a pipeline with no filter that renders errors."""
-        self._application = application
-        self._routes = [(re.compile(route.path), route) for route in routes]
+        """`render` is for an API whose errors are not in heat-api's form."""
+        self._pipeline = pipeline
+        self._routes = [(re.compile(VERSION + route.path), route)
+                        for route in routes]
         self._render = render
+        self._own = cors.CORS(request_id.RequestId(
+            self._follow if render else fault.FaultWrapper(self._follow)),
+            cfg.CONF)
+        availability.announce(name)
 
     @webob.dec.wsgify(RequestClass=wsgi.Request)
     def __call__(self, req: wsgi.Request) -> object:
-        for pattern, route in self._routes:
-            path = pattern.fullmatch(req.path_info)
-            if path and route.query in req.query_string and (
-                    cfg.CONF.capability_urls.enabled or not route.answer):
-                return self._follow(req, route, path.groups())
-        return self._application
+        # The pipeline refuses a path that is not UTF-8.
+        with contextlib.suppress(UnicodeDecodeError):
+            for pattern, route in self._routes:
+                path = pattern.fullmatch(req.path_info)
+                if path and route.query in req.query_string and (
+                        cfg.CONF.capability_urls.enabled or not route.answer):
+                    req.environ[_FOUND] = route, path.groups()
+                    return self._own
+        return self._pipeline
 
-    def _follow(self, req: wsgi.Request, route: Route,
-                arguments: tuple[str, ...]) -> object:
+    @webob.dec.wsgify(RequestClass=wsgi.Request)
+    def _follow(self, req: wsgi.Request) -> object:
+        route, arguments = req.environ[_FOUND]
         path = req.path  # routing changes it
         try:
             return availability.watch(
@@ -191,10 +220,10 @@ class Filter:
     def _pass_on(self, req: wsgi.Request, route: Route,
                  arguments: tuple[str, ...]) -> webob.Response:
         if not (route.methods == _SIGNAL and req.method in _SIGNAL):
-            return req.get_response(self._application)
+            return req.get_response(self._pipeline)
         bodies.keep_from_form_parsing(req)
         req.method = route.signed_for or req.method
-        response = req.get_response(self._application)
+        response = req.get_response(self._pipeline)
         if route.appeal and response.status_code in (401, 403):
             return route.appeal(req, *arguments) or response
         return response

@@ -4,21 +4,29 @@
 
 from collections import abc
 import dataclasses
+import datetime
 from typing import Any
 from typing import cast
 from typing import TYPE_CHECKING
 from typing import TypeAlias
 
+from oslo_utils import timeutils
+
 from heat.common import exception
+from heat.common import excerpts
 from heat.common.i18n import _
-from heat.common import listing
 from heat.common import storable
+from heat.engine.convergence import downtime
+from heat.engine.convergence import waiter
+from heat.engine.convergence import wake_ups
 from heat.engine import function
+from heat.engine import resource
 from heat.engine.wait_conditions import ledger
-from heat.engine.wait_conditions import quorum
 from heat.engine.wait_conditions import roll_call
-from heat.engine.wait_conditions import waiting
 from heat.objects import stack as stack_objects
+
+# Nothing announces a signal on these: the condition's check fetches it.
+POLLED = ('TEMP_URL_SIGNAL', 'ZAQAR_SIGNAL', 'NO_SIGNAL')
 
 if TYPE_CHECKING:
     from heat.engine.resources.openstack.heat import wait_condition
@@ -27,6 +35,33 @@ _Condition: TypeAlias = 'wait_condition.HeatWaitCondition'
 
 _MOST_LISTED = 5
 _LONGEST_TEXT = 255
+
+
+def transport_of(handle: resource.Resource) -> str | None:
+    transport: str | None = handle.properties.get('signal_transport')
+    return transport
+
+
+class Waiting(waiter.Waiter):
+    def _start_time(self) -> datetime.datetime:
+        """Return when the wait began, on this engine or an earlier one."""
+        now = timeutils.utcnow()
+        return datetime.datetime.fromisoformat(
+            self.step.keep('began', now.isoformat()))
+
+    def _is_excused(self, started_at: datetime.datetime) -> bool:
+        """Tell if servers are still owed time, because Heat was down."""
+        return downtime.excuses(self.context, started_at)
+
+    def _rest(self, handle: resource.Resource, started_at: datetime.datetime,
+              timeout: float, is_overdue: bool) -> None:
+        if not self.step.can_rest:
+            return
+        seconds = timeout - (timeutils.utcnow() - started_at).total_seconds()
+        if transport_of(handle) in POLLED:
+            seconds = min(seconds, wake_ups.polling_interval(started_at))
+        # Past its timeout, it is only giving servers their time to report.
+        self.step.rest(5 if is_overdue else max(seconds, 0))
 
 
 def validate(condition: _Condition) -> None:
@@ -89,12 +124,12 @@ class Count:
         self._successes = self._failures = 0
         ledger.set_followed(handle, False)
 
-    def check(self) -> quorum.Verdict:
+    def check(self) -> roll_call.Verdict:
         statuses = list(self._handle.get_status())
         self._successes = statuses.count(self._handle.STATUS_SUCCESS)
         self._failures = len(statuses) - self._successes
-        return quorum.judge(self._total, self._percent, self._successes,
-                            self._failures)
+        return roll_call.judge(self._total, self._percent, self._successes,
+                               self._failures)
 
     def failure(self) -> None:
         """The exception's own list of reasons says it all."""
@@ -107,7 +142,7 @@ class Count:
             return None
         return str(_('%(got)d of %(needed)d received, and %(failed)d failed')
                    % {'got': self._successes, 'failed': self._failures,
-                      'needed': quorum.needed(self._total, self._percent)})
+                      'needed': roll_call.needed(self._total, self._percent)})
 
 
 class Members:
@@ -126,7 +161,8 @@ class Members:
         self._may_forget = all(_is_set(other, other.MEMBERS)
                                for other in self._others)
         ledger.set_followed(handle, self._may_forget)
-        self._has_forgotten = False
+        self._step = condition.step
+        self._has_forgotten = bool(self._step.recall('has_forgotten'))
         self._signals: roll_call.Signals = {}
 
     def _with_new_names_open(self, members: list[roll_call.Member],
@@ -145,11 +181,11 @@ class Members:
                 dataclasses.replace(member, since=min(member.since, began))
                 for member in members]
 
-    def check(self) -> quorum.Verdict:
-        transport = waiting.transport_of(self._handle)
+    def check(self) -> roll_call.Verdict:
+        transport = transport_of(self._handle)
         if transport == 'NO_SIGNAL':
-            return quorum.Verdict.MET
-        if transport in waiting.POLLED:
+            return roll_call.Verdict.MET
+        if transport in POLLED:
             self._handle.get_status()  # fetches them
         stored = ledger.read(self._handle)
         self._signals = self._revised(stored)
@@ -157,9 +193,10 @@ class Members:
             self._has_forgotten = True
         else:
             self._has_forgotten |= self._store()
+        self._step.remember('has_forgotten', self._has_forgotten)
         tally = roll_call.tally(self._signals, self._members)
-        return quorum.judge(len(self._members), self._percent,
-                            len(tally.succeeded), len(tally.failed))
+        return roll_call.judge(len(self._members), self._percent,
+                               len(tally.succeeded), len(tally.failed))
 
     def _revised(self, signals: roll_call.Signals) -> roll_call.Signals:
         exists = self._resources.exists
@@ -206,7 +243,7 @@ class Members:
         tally = roll_call.tally(self._signals, self._members)
         received = _('%(got)d of %(needed)d received') % {
             'got': len(tally.succeeded),
-            'needed': quorum.needed(len(self._members), self._percent)}
+            'needed': roll_call.needed(len(self._members), self._percent)}
         return '. '.join([str(received), *self._problems(tally)])
 
     def _problems(self, tally: roll_call.Tally) -> list[str]:
@@ -237,14 +274,14 @@ class Members:
 
 
 def _standing(successes: int, total: int, percent: float) -> str:
-    return str(_('has %(got)d of %(needed)d signals')
-               % {'got': successes, 'needed': quorum.needed(total, percent)})
+    return str(_('has %(got)d of %(needed)d signals') % {
+        'got': successes, 'needed': roll_call.needed(total, percent)})
 
 
 def _other_conditions(condition: _Condition,
                       handle: ledger.Handle) -> list[_Condition]:
     return [cast(_Condition, other) for other in condition.stack.values()
-            if isinstance(other, waiting.Waiting)
+            if isinstance(other, Waiting)
             and other.name != condition.name
             and handle.name in other.t.required_resource_names()]
 
@@ -260,4 +297,4 @@ def _short(text: object) -> str:
 
 
 def _listed(items: abc.Sequence[str], separator: str = ', ') -> str:
-    return listing.first_few(items, _MOST_LISTED, separator)
+    return excerpts.first_few(items, _MOST_LISTED, separator)

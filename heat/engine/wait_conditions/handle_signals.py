@@ -11,11 +11,11 @@ from heat.common.i18n import _
 from heat.common import signal_body
 from heat.common import storable
 from heat.db import resource_metadata
+from heat.engine.convergence import wake_ups
 from heat.engine import function
 from heat.engine import hidden_values
 from heat.engine import stack as parser
 from heat.engine import stk_defn
-from heat.engine.waiting import wake_ups
 
 if TYPE_CHECKING:
     from heat.engine.resources import wait_condition
@@ -32,11 +32,10 @@ def receive(engine: 'service.EngineService', handle: _Handle,
         summary = _store(handle, reading)
     except exception.SignalRefused as refusal:
         handle.signal_refused(storable.text(str(refusal.kwargs['reason'])))
-        wake_ups.send(handle.context, handle.stack.id, handle.name,
-                      followed=True)
+        wake_ups.wake(handle.context, handle.stack.id, handle.name)
         raise
     cnxt, stack = handle.context, handle.stack
-    wake_ups.send(cnxt, stack.id, handle.name, followed=True)
+    wake_ups.send(cnxt, stack.id)
     handle._add_event('SIGNAL', handle.status, storable.text(
         hidden_values.mask_reason(stack, f'Signal: {summary}')))
 
@@ -54,14 +53,27 @@ def receive(engine: 'service.EngineService', handle: _Handle,
 def _store(handle: _Handle, reading: signal_body.Reading) -> str:
     details = signal_body.details(reading)
     handle._signal_check_action()
+
+    cnxt, summary = handle.context, None
+    written: dict[str, object] = {}
+
+    def store() -> None:
+        nonlocal summary, written
+        # Only the commit's answer was lost. With no id, it would count twice.
+        if written and written.items() <= (
+                resource_metadata.get(cnxt, handle.id) or {}).items():
+            return
+        wake_ups.note(cnxt, [(handle.stack.id, handle.name)])
+        summary = handle.handle_signal(details)
+        written = resource_metadata.get(cnxt, handle.id) or {}
+
     try:
-        summary: str | None = resource_metadata.exclusively(
-            handle.context, handle.id, lambda: handle.handle_signal(details))
+        resource_metadata.exclusively(cnxt, handle.id, store)
     except ValueError as error:
         raise exception.SignalUnreadable(reason=str(error)) from None
     if summary is None:
         raise exception.SignalUnreadable(reason=_('the body is empty'))
-    return summary
+    return str(summary)
 
 
 def _has_metadata(stack: parser.Stack) -> bool:

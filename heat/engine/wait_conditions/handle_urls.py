@@ -14,11 +14,11 @@ from heat.common import context
 from heat.common import exception
 from heat.common import signal_body
 from heat.db import api as db_api
-from heat.db.deployments import resources as db_resources
-from heat.engine.guests import generations
+from heat.db.software import resources as db_resources
+from heat.engine.convergence import generations
 from heat.engine.resources import wait_condition
 from heat.engine.wait_conditions import handle_signals
-from heat.rpc import namespaces
+from heat.rpc import software as software_rpc
 
 if TYPE_CHECKING:
     from heat.engine.resources.openstack.heat import wait_condition_handle
@@ -54,7 +54,7 @@ def _curl_cli(url: str, insecure: bool) -> str:
 
 
 class Endpoint:
-    target = namespaces.target(KIND)
+    target = software_rpc.HANDLE_URL
 
     def __init__(self, engine: 'service.EngineService') -> None:
         self._engine = engine
@@ -72,8 +72,8 @@ class Endpoint:
         self._receive(cnxt, row.id, reading)
 
     @context.request_context
-    def signal_by_credential(self, cnxt: context.RequestContext, stack_id: str,
-                             name: str, digest: str,
+    def signal_by_credential(self, cnxt: context.RequestContext,
+                             stack_id: str, name: str, digest: str,
                              reading: signal_body.Reading) -> None:
         """Take the token or the signed URL that a handle has stored."""
         cnxt.is_admin = True

@@ -15,8 +15,8 @@ from typing import TypeAlias
 
 from oslo_utils import timeutils
 
-from heat.db.deployments import resources as db_resources
 from heat.db import resource_metadata
+from heat.db.software import resources as db_resources
 from heat.engine.wait_conditions import roll_call
 
 if TYPE_CHECKING:

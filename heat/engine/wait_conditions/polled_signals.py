@@ -3,6 +3,7 @@
 """Fetching the signals that a wait handle was sent through Swift or Zaqar."""
 
 import contextlib
+import itertools
 import json
 import typing
 
@@ -21,7 +22,8 @@ if typing.TYPE_CHECKING:  # it imports this module
 
 _Handle: typing.TypeAlias = 'wait_condition.BaseWaitConditionHandle'
 
-# Resource data: the times of the last versions that were taken from Swift.
+# Resource data: the times of the last versions that were taken from Swift, or
+# the IDs of the last messages from Zaqar.
 _TAKEN = 'swift_signals_taken'
 # Far more than another condition can take while this one fetches a version.
 _MOST_REMEMBERED = 500
@@ -44,7 +46,7 @@ def take_from_swift(handle: _Handle) -> None:
         # Before the listing, so that the listing has every earlier version.
         latest = _download(handle, name)
         # Swift names an earlier version with this prefix and its time.
-        prefix = f'{len(name):03x}{name}/'
+        prefix = f'{len(name.encode()):03x}{name}/'
         for earlier in client.get_container(container, prefix=prefix)[1]:
             with ignore_not_found:
                 _time, reading = _download(handle, earlier['name'])
@@ -55,14 +57,13 @@ def take_from_swift(handle: _Handle) -> None:
 
 
 def take_from_zaqar(handle: _Handle, queue: queues.Queue) -> None:
-    for _count in range(_MOST_AT_ONCE):
-        message = next(queue.pop(), None)
-        if message is None:
-            return
+    """Take each message once. It is deleted only when it has been stored."""
+    for message in itertools.islice(queue.messages(echo=True).stream(),
+                                    _MOST_AT_ONCE):
         # Zaqar has parsed the body, but has not held it to Heat's rules.
-        reading = signal_body.read(json.dumps(message.body or None).encode())
-        resource_metadata.exclusively(handle.context, handle.id,
-                                      lambda: _take(handle, reading))
+        _take_once(handle, message.id, signal_body.read(
+            json.dumps(message.body or None).encode()))
+        queue.delete_messages(message.id)
 
 
 def _download(handle: _Handle,
@@ -80,18 +81,18 @@ def _download(handle: _Handle,
         else signal_body.read(body))
 
 
-def _take_once(handle: _Handle, time: str,
+def _take_once(handle: _Handle, name: str,
                reading: signal_body.Reading | None) -> None:
-    """Take a version, unless this or another condition already has."""
+    """Take a signal, unless this or another condition already has."""
     # Most polls find nothing new, and need no lock.
-    if reading is None or time in _taken(handle):
+    if reading is None or name in _taken(handle):
         return
 
     def take() -> None:
-        if time not in (taken := _taken(handle)):
+        if name not in (taken := _taken(handle)):
             _take(handle, reading)
             handle.data_set(_TAKEN,
-                            ' '.join([*taken, time][-_MOST_REMEMBERED:]))
+                            ' '.join([*taken, name][-_MOST_REMEMBERED:]))
     resource_metadata.exclusively(handle.context, handle.id, take)
 
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Matching a handle's signals to the members of a group.
+"""Matching a handle's signals to a group's members, and counting them.
 
 Names are reused and ids are not. So a signal sent under a member's name is
 filed under that member's id, and the name's next holder starts with nothing.
@@ -8,6 +8,9 @@ filed under that member's id, and the name's next holder starts with nothing.
 
 from collections import abc
 import dataclasses
+import enum
+import fractions
+import math
 
 from heat.common.i18n import _
 
@@ -125,3 +128,27 @@ def without_absent(signals: Signals, members: abc.Sequence[Member],
     return {key: dataclasses.replace(
         signal, absent=key not in ids and not exists(key))
         for key, signal in kept.items()}
+
+
+class Verdict(enum.Enum):
+    WAITING = enum.auto()
+    MET = enum.auto()
+    FAILED = enum.auto()
+
+
+def needed(total: int, percent: float) -> int:
+    # In floats, 28 per cent of 25 comes to a little over 7.
+    return math.ceil(fractions.Fraction(str(percent)) * total / 100)
+
+
+def judge(total: int, percent: float, successes: int,
+          failures: int) -> Verdict:
+    wanted = needed(total, percent)
+    met = successes >= wanted
+    # A count can get more signals than it asked for. At 100 per cent, a
+    # failure among them has always outweighed the rest.
+    if met and (percent < 100 or not total):
+        return Verdict.MET
+    if failures > total - wanted:
+        return Verdict.FAILED
+    return Verdict.MET if met else Verdict.WAITING

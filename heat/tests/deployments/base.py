@@ -3,13 +3,19 @@
 import datetime
 import uuid
 
+from oslo_db import exception as db_exception
 from oslo_messaging.rpc import dispatcher
 from oslo_utils import timeutils
+from sqlalchemy import orm
 
 from heat.db import api as db_api
 from heat.engine import service
+from heat.rpc import client
 from heat.tests import common
 from heat.tests import utils
+
+# One of Heat's own tests leaves a mock in its place.
+_CALL = client.EngineClient.call
 
 
 class EngineTest(common.HeatTestCase):
@@ -17,6 +23,7 @@ class EngineTest(common.HeatTestCase):
 
     def setUp(self):
         super().setUp()
+        self.patchobject(client.EngineClient, 'call', new=_CALL)
         self.ctx = utils.dummy_context()
         self.patch('requests.head').return_value.status_code = 204
         self.engine = service.EngineService('a-host', 'a-topic')
@@ -71,6 +78,20 @@ class EngineTest(common.HeatTestCase):
     def pass_time(self, seconds):
         later = timeutils.utcnow() + datetime.timedelta(seconds=seconds)
         self.patchobject(timeutils, 'utcnow', return_value=later)
+
+    def lose_answer(self, owner, name):
+        """Lose the connection as the commit that follows that call ends."""
+        spy = self.patchobject(owner, name, wraps=getattr(owner, name))
+        commit, lost = orm.Session.commit, []
+
+        def commit_and_lose(session):
+            commit(session)
+            if spy.called and not lost:
+                lost.append(True)
+                raise db_exception.DBConnectionError()
+        self.patchobject(orm.Session, 'commit', new=commit_and_lose)
+        self.patchobject(db_api.oslo_db_api, 'time')
+        self.addCleanup(self.assertTrue, lost)
 
     def assertRefused(self, kind, call, *args, **kwargs):
         """Check that an RPC method fails with an error meant for the user."""

@@ -1,48 +1,129 @@
 # SPDX-License-Identifier: Apache-2.0
 
+import fractions
+import itertools
+import math
 import random
-from unittest import mock
 
-from heat.common import grouputils
-from heat.engine.deployments import batches
+from heat.engine.software.rules import batches
 from heat.tests import common
-from heat.tests import utils
 
 
-class BatchesTest(common.HeatTestCase):
-    def test_every_member_is_reached_once_and_few_at_a_time(self):
-        rng = random.Random(0)
+def amount(value):
+    return batches.Amount.parse(value, 'field')
+
+
+def any_size(rng):
+    return amount(rng.choice([rng.randint(1, 12), f'{rng.randint(1, 100)}%']))
+
+
+class AmountTest(common.HeatTestCase):
+    def test_a_number_stands_for_itself(self):
+        for value in (3, '3'):
+            self.assertEqual((3, 3), (amount(value).as_size(200),
+                                      amount(value).as_budget(200)))
+
+    def test_sizes_round_up_and_budgets_down(self):
+        rng = random.Random(1)
         for _ in range(500):
-            current, wanted = (
-                dict.fromkeys(rng.sample('abcdef', rng.randrange(7)), version)
-                for version in (1, 2))
-            size, reached = rng.randint(1, 3), []
-            for _ in range(0, len(wanted), size):
-                before = current
-                current = batches.next_batch(before, wanted, set(), size)
-                batch = [name for name in current
-                         if current[name] != before.get(name)]
-                self.assertLessEqual(len(batch), size)
-                self.assertEqual(set(before) - set(wanted),
-                                 set(before) - set(current))
-                reached += batch
-            self.assertCountEqual(wanted, reached)
+            percent, total = rng.randint(0, 100), rng.randint(0, 10000)
+            exact = fractions.Fraction(percent * total, 100)
+            share = amount(f'{percent}%')
+            self.assertEqual((math.ceil(exact), math.floor(exact)),
+                             (share.as_size(total), share.as_budget(total)))
 
-    def test_a_failed_member_is_mended_before_any_other_is_touched(self):
-        self.assertEqual({'b': 1, 'c': 2}, batches.next_batch(
-            {'b': 1, 'c': 1}, dict.fromkeys('abc', 2), {'c'}, 1))
+    def test_the_rest_is_refused_by_name(self):
+        for value in (0, '0%', -1, '101%', 1.5, '1.5%', '', '%', '5 %', '5\n',
+                      True, None, [1], '\u0663', 10 ** 9, '9' * 5000):
+            error = self.assertRaises(ValueError, batches.Amount.parse,
+                                      value, 'max_parallel', least=1)
+            self.assertIn('max_parallel must be', str(error))
 
-    def test_a_group_swaps_one_server_for_another(self):
-        stack = utils.parse_stack({
-            'heat_template_version': 'wallaby',
-            'resources': {'run': {
-                'type': 'OS::Heat::SoftwareDeploymentGroup',
-                'properties': {'config': 'c', 'servers': {'new': 'id'}}}}
-        })
-        group = stack['run']
-        self.patchobject(grouputils, 'get_member_definitions',
-                         return_value=[('old', mock.Mock())])
-        members = group._assemble_for_rolling_update(1, 1).t['resources']
-        self.assertEqual({'new': 'id'}, {
-            name: member['properties']['server']
-            for name, member in members.items()})
+
+def batch_sizes(policy, total):
+    sizes, progress = [], batches.Progress(total)
+    while left := total - progress.started:
+        sizes.append(min(policy.room(progress), left))
+        progress = batches.Progress(
+            total, started=sum(sizes),
+            batches=progress.batches + (not policy.needs_canaries(progress)))
+        assert sizes[-1], 'it would never end'
+    return sizes
+
+
+class RoomTest(common.HeatTestCase):
+    def test_the_last_batch_size_repeats(self):
+        self.assertEqual([1, 3, 3, 3], batch_sizes(
+            batches.Policy(batch_sizes=[amount(1), amount('25%')]), 10))
+
+    def test_canaries_go_first_and_alone(self):
+        self.assertEqual([2, 3], batch_sizes(batches.Policy(amount(2)), 5))
+
+    def test_a_batch_waits_for_the_whole_of_the_one_before(self):
+        policy = batches.Policy(batch_sizes=[amount(3)])
+        self.assertEqual([0, 3], [
+            policy.room(batches.Progress(9, started=3, running=running))
+            for running in (1, 0)])
+
+    def test_a_script_that_outlasts_its_run_keeps_its_place(self):
+        progress = batches.Progress(9, started=3, overruns=1)
+        for policy in (batches.Policy(max_parallel=amount(3)),
+                       batches.Policy(batch_sizes=[amount(3)])):
+            self.assertEqual(2, policy.room(progress))
+
+    def test_no_batch_mixes_in_canaries_or_passes_the_limit(self):
+        rng = random.Random(2)
+        for _ in range(500):
+            total = rng.randint(1, 40)
+            canaries = rng.randint(0, total) // 4
+            policy = batches.Policy(
+                amount(canaries), any_size(rng),
+                [any_size(rng) for _ in range(rng.randint(0, 3))])
+            sizes = batch_sizes(policy, total)
+            self.assertIn(canaries, itertools.accumulate(sizes, initial=0))
+            self.assertLessEqual(max(sizes),
+                                 policy.max_parallel.as_size(total))
+
+    def test_the_window_stays_full_once_the_canaries_have_ended(self):
+        rng = random.Random(3)
+        for _ in range(300):
+            total, canaries = rng.randint(1, 40), rng.randint(0, 5)
+            policy = batches.Policy(amount(canaries), any_size(rng))
+            width = policy.max_parallel.as_size(total)
+            started, running = 0, []
+            for _ in range(total):
+                more = min(total - started, policy.room(
+                    batches.Progress(total, started, len(running))))
+                running += range(started, started + more)
+                started += more
+                self.assertLessEqual(len(running), width)
+                if min(running) < canaries:
+                    self.assertLess(max(running), canaries)
+                elif started < total:
+                    self.assertEqual(width, len(running))
+                running.remove(rng.choice(running))
+            self.assertEqual((total, []), (started, running))
+
+
+class StopTest(common.HeatTestCase):
+    def test_a_budget_may_be_spent_but_not_passed(self):
+        for limit, count, code in (
+                ('max_errors', 'errors', 'TOO_MANY_ERRORS'),
+                ('max_unreachable', 'unreachable', 'UNREACHABLE')):
+            for budget, allowed in ((0, 0), (2, 2), ('10%', 1), ('1%', 0)):
+                policy = batches.Policy(**{limit: amount(budget)})
+                self.assertEqual([None, code], [
+                    policy.reason_to_stop(
+                        batches.Progress(19, 9, **{count: n}))
+                    for n in (allowed, allowed + 1)])
+
+    def test_no_budget_is_no_limit(self):
+        self.assertIsNone(batches.Policy(max_errors=None).reason_to_stop(
+            batches.Progress(9, started=5, errors=5, unreachable=4)))
+
+    def test_a_failed_canary_stops_it_whatever_the_budget(self):
+        for budget in (None, amount('100%')):
+            policy = batches.Policy(amount(2), max_errors=budget)
+            self.assertEqual(['CANARY_FAILED', None], [
+                policy.reason_to_stop(batches.Progress(5, started, errors=1))
+                for started in (2, 3)])

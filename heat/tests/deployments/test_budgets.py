@@ -3,11 +3,12 @@
 import uuid
 
 from heat.common import exception
-from heat.db.deployments import servers as db_servers
-from heat.engine.deployments import service
-from heat.engine.deployments import states
+from heat.db.software import servers as db_servers
+from heat.engine.software.rules import states
+from heat.engine.software import runs
+from heat.engine.software import signals
 from heat.tests.deployments import base
-from heat.tests.deployments import runs
+from heat.tests.deployments import running
 from heat.tests.deployments import waiting
 from heat.tests import utils
 
@@ -25,7 +26,7 @@ def group_stack(rolling=None, **properties):
 class ReasonTest(base.EngineTest):
     def leave_behind(self, stack, **codes):
         for name, code in codes.items():
-            service.defer(self.ctx, service.Target(
+            runs.defer(self.ctx, runs.Target(
                 self.ctx.project_id, str(uuid.uuid4()), f'id-{name}',
                 stack.id, stack.id, name), 'UPDATE', states.Code(code))
 
@@ -115,22 +116,22 @@ class FetchOrDeadlineTest(waiting.WaitingTest):
     def fetch(self):
         server = db_servers.get(self.ctx, self.ctx.project_id,
                                 self.server.resource_id)
-        return service.serve(self.ctx, server, {})['deployments']
+        return runs.serve(self.ctx, server, {})['deployments']
 
     def test_the_fetch_comes_first(self):
         self.assertEqual(1, len(self.fetch()))
-        runs.apply_deadlines(self)
+        running.apply_deadlines(self)
         # As if the supervisor had listed the run just before the fetch.
-        service.time_out(self.ctx, self.resource.resource_id)
+        runs.time_out(self.ctx, self.resource.resource_id)
         self.assertFalse(self.task.step())
-        service.signal(self.ctx, self.resource.resource_id,
+        signals.signal(self.ctx, self.resource.resource_id,
                        {'details': {'deploy_status_code': 0}}, 'server')
         self.task.run_to_completion(wait_time=None)
         self.assertEqual('COMPLETE', self.resource.status)
         self.assertIsNone(self.resource.FnGetAtt('deploy_deferred'))
 
     def test_the_deadline_comes_first(self):
-        runs.apply_deadlines(self)
+        running.apply_deadlines(self)
         self.assertTrue(self.task.step())
         self.assertEqual([], self.fetch())
         self.assertEqual(
@@ -140,7 +141,7 @@ class FetchOrDeadlineTest(waiting.WaitingTest):
 
     def test_a_poll_just_after_the_deadline_is_not_given_the_old_run(self):
         withdrawn = self.row(self.resource).config_id
-        runs.apply_deadlines(self)
+        running.apply_deadlines(self)
         self.assertEqual([], self.fetch())
         self.task.step()
         self.assertNotIn(withdrawn, [each['id'] for each in self.fetch()])

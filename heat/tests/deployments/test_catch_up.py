@@ -9,15 +9,13 @@ from oslo_utils import timeutils
 from heat.common import context
 from heat.common import exception
 from heat.db import api as db_api
-from heat.db.deployments import runs as db_runs
-from heat.db.deployments import servers as db_servers
-from heat.engine.catch_up import duty
-from heat.engine.catch_up import marks
-from heat.engine.deployments import lookup
-from heat.engine.deployments import service
-from heat.engine.deployments import states
+from heat.db.software import runs as db_runs
+from heat.db.software import servers as db_servers
 from heat.engine import environment
+from heat.engine.fleet import catch_up_job
+from heat.engine.fleet import catch_ups
 from heat.engine import scheduler
+from heat.engine.software.rules import states
 from heat.engine import stack as parser
 from heat.engine import template
 from heat.tests.deployments import base
@@ -72,8 +70,7 @@ class BehindTest(base.EngineTest):
         return stack
 
     def owe(self, code):
-        service.defer(self.ctx, lookup.target(
-            self.root['run'], self.server.resource_id), 'CREATE', code)
+        self.root['run'].driver.owe('CREATE', code)
 
     def said(self):
         return [event.resource_status_reason for event
@@ -81,22 +78,22 @@ class BehindTest(base.EngineTest):
                 if 'catching up' in event.resource_status_reason]
 
 
-class DutyTest(BehindTest):
+class JobTest(BehindTest):
     def setUp(self):
         super().setUp()
         self.keystone = self.patchobject(context.StoredContext,
                                          '_load_keystone_data')
-        self.clock = self.patchobject(duty, 'time').monotonic
+        self.clock = self.patchobject(catch_up_job, 'time').monotonic
         self.clock.return_value = 0
         self.threads = mock.Mock()
-        self.duty = duty.CatchUp(self.threads)
-        self.duty._pool = mock.Mock(submit=lambda job, *args: mock.Mock(
+        self.job = catch_up_job.CatchUp(self.threads)
+        self.job._pool = mock.Mock(submit=lambda job, *args: mock.Mock(
             result=job(*args)))
 
     def starts_within(self, seconds):
         self.threads.reset_mock()
         for _second in range(0, seconds, 5):
-            self.duty(context.get_admin_context())
+            self.job(context.get_admin_context())
             self.clock.return_value += 5
         return traversals_started(self.threads)
 
@@ -203,7 +200,7 @@ class DutyTest(BehindTest):
 class RaceTest(BehindTest):
     def catch_up(self, stack):
         stack.converge_stack(copy.deepcopy(stack.t),
-                             new_traversal_id=marks.new_traversal())
+                             new_traversal_id=catch_ups.new_traversal(stack))
 
     def test_a_users_update_wins_whichever_is_stored_first(self):
         self.make_stack()
@@ -237,18 +234,19 @@ class RaceTest(BehindTest):
         self.make_stack()
         stack = self.load()
         self.catch_up(stack)
-        self.assertTrue(marks.nested_args(stack))
+        self.assertTrue(catch_ups.nested_args(stack))
         stack.mark_complete()
-        self.assertFalse(marks.nested_args(self.load()))
+        self.assertFalse(catch_ups.nested_args(self.load()))
 
 
 class ScopeTest(BehindTest):
     def catch_up(self, name, **changes):
         """Update one resource, as a catch-up's traversal would."""
-        self.root.current_traversal = marks.new_traversal()
+        self.root.current_traversal = catch_ups.new_traversal(self.root)
+        self.root.convergence = True
         self.root.action, self.root.status = 'UPDATE', 'IN_PROGRESS'
         rsrc = self.root[name]
-        marks.claim_authorship(rsrc)
+        catch_ups.claim_authorship(rsrc)
         scheduler.TaskRunner(rsrc.update, rsrc.t.freeze(
             properties={**rsrc.properties.data, **changes}))()
 

@@ -1,51 +1,51 @@
 # SPDX-License-Identifier: Apache-2.0
 
-import time
-
-from oslo_utils import timeutils
-
-from heat.common import exception
-from heat.engine import scheduler
-from heat.engine.waiting import wake_ups
-from heat.engine.waiting import watches
+from heat.engine.resources.openstack.heat import wait_condition_handle
+from heat.engine.wait_conditions import handle_signals
+from heat.tests.deployments import test_waits
 from heat.tests.deployments import waits
 
 
-class WakeUpTest(waits.WaitTest):
+class WakeUpTest(test_waits.RestingTest):
     def wait_on(self, transport):
         """Start to wait, and return a mock of the look at the signals."""
-        self.make_handle(
-            {**waits.HANDLE, 'properties': {'signal_transport': transport}},
-            ready=waits.condition())
-        self.patchobject(scheduler, 'ENABLE_SLEEP', new=True)
-        look = self.patchobject(self.handle, 'get_status', return_value=[])
-        self.begin()
-        self.addCleanup(self.task.cancel)
-        self.assertFalse(self.finishes())
+        kind = wait_condition_handle.HeatWaitConditionHandle
+        self.patchobject(kind, 'handle_create')
+        self.patchobject(kind, 'get_reference_id', return_value='handle')
+        look = self.patchobject(kind, 'get_status', return_value=[])
+        self.create(waits.template(
+            handle={**waits.HANDLE,
+                    'properties': {'signal_transport': transport}},
+            ready=waits.condition()))
+        self.work()
+        self.assertEnds('CREATE_IN_PROGRESS')
+        look.return_value = ['SUCCESS']
         return look
 
-    def test_looks_only_when_there_is_news(self):
-        look = self.wait_on('TOKEN_SIGNAL')
-        look.return_value = ['SUCCESS']
-        wake_ups.send(self.ctx, self.stack.id, 'another', followed=True)
-        self.assertFalse(self.finishes())
-        self.assertEqual(1, look.call_count)
-        wake_ups.send(self.ctx, self.stack.id, 'handle', followed=True)
-        self.assertTrue(self.finishes())
-
-    def test_rests_until_its_timeout(self):
-        rest = self.patchobject(watches.Watch, 'rest')
+    def test_it_looks_only_when_there_is_a_signal(self):
         self.wait_on('TOKEN_SIGNAL')
-        self.assertAlmostEqual(time.time() + 60, rest.call_args.args[0],
-                               delta=30)
+        self.supervise(after=30)
+        self.assertEnds('CREATE_IN_PROGRESS')
+        handle_signals.receive(self.service, self.load()['handle'],
+                               {'details': {}})
+        self.work()
+        self.assertEnds('CREATE_COMPLETE')
 
-    def test_timeout_needs_no_news(self):
-        self.wait_on('TOKEN_SIGNAL')
-        self.patchobject(timeutils, 'is_older_than', return_value=True)
-        self.assertRaises(exception.ResourceFailure, self.finishes)
+    def test_its_timeout_needs_no_news_and_counts_from_the_start(self):
+        self.wait_on('TOKEN_SIGNAL').return_value = []
+        self.pass_time(40)
+        handle_signals.receive(self.service, self.load()['handle'],
+                               {'details': {}})
+        self.work()
+        self.supervise(after=21)
+        self.assertEnds('CREATE_FAILED', 'WaitConditionTimeout')
 
     def test_swift_is_polled(self):
-        self.assertEqual(3, self.wait_on('TEMP_URL_SIGNAL').call_count)
+        self.wait_on('TEMP_URL_SIGNAL')
+        self.supervise(after=10)
+        self.assertEnds('CREATE_COMPLETE')
 
     def test_zaqar_is_polled(self):
-        self.assertEqual(3, self.wait_on('ZAQAR_SIGNAL').call_count)
+        self.wait_on('ZAQAR_SIGNAL')
+        self.supervise(after=10)
+        self.assertEnds('CREATE_COMPLETE')

@@ -3,7 +3,7 @@
 import dataclasses
 import datetime
 
-from heat.engine.deployments import diagnosis
+from heat.engine.software.rules import diagnosis
 from heat.tests import common
 
 BEFORE, PUBLISHED, SERVED, LATER = (datetime.datetime(2026, 1, 1, hour)

@@ -2,14 +2,14 @@
 
 from oslo_utils import timeutils
 
-from heat.db.deployments import servers as db_servers
-from heat.db import engines
-from heat.engine.guests import reachability
-from heat.engine.recovery import downtime
-from heat.tests.deployments import runs
+from heat.db.software import engines
+from heat.db.software import servers as db_servers
+from heat.engine.convergence import downtime
+from heat.engine.software import reachability
+from heat.tests.deployments import running
 
 
-class DowntimeTest(runs.RunsTest):
+class DowntimeTest(running.RunsTest):
     """By default, a server is silent four minutes after its last poll."""
 
     def setUp(self):
@@ -62,7 +62,7 @@ class DowntimeTest(runs.RunsTest):
                 (30, ['heat-api', 'heat-api-cfn'], 'TIMED_OUT')):
             self.live(seconds, apis)
             engines.set_reachable(self.ctx, 'engine', after_downtime=False)
-            runs.apply_deadlines(self)
+            running.apply_deadlines(self)
             self.assertEqual(state, self.history()[0][0])
 
     def test_a_time_limit_waits_while_a_report_is_late(self):
@@ -73,7 +73,7 @@ class DowntimeTest(runs.RunsTest):
         self.pass_time(10)
         for state in ('PUBLISHED', 'TIMED_OUT'):
             engines.set_reachable(self.ctx, 'engine', after_downtime=False)
-            runs.apply_deadlines(self)
+            running.apply_deadlines(self)
             self.assertEqual(state, self.history()[0][0])
             self.live(0)
 
@@ -81,7 +81,7 @@ class DowntimeTest(runs.RunsTest):
         self.start(timeout=1)
         self.serve()
         self.live(300)
-        runs.apply_deadlines(self)
+        running.apply_deadlines(self)
         self.assertEqual([('TIMED_OUT', 'TIMEOUT')], self.history())
         self.assertEqual('BUSY', self.judged())
         self.assertEqual({self.server.resource_id}, reachability.absent(

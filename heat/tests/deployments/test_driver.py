@@ -6,13 +6,13 @@ from oslo_utils import timeutils
 
 from heat.common import exception
 from heat.db import api as db_api
-from heat.db.deployments import servers as db_servers
 from heat.db import resource_metadata
+from heat.db.software import servers as db_servers
 from heat.engine.clients.os import nova
-from heat.engine.deployments import derive
-from heat.engine.deployments import service
 from heat.engine import scheduler
-from heat.tests.deployments import runs
+from heat.engine.software.rules import derive
+from heat.engine.software import runs
+from heat.tests.deployments import running
 from heat.tests.deployments import waiting
 
 
@@ -33,7 +33,7 @@ class UrlSignalTest(waiting.WaitingTest):
 class TimeLimitsTest(waiting.WaitingTest):
     def pass_time(self, seconds):
         super().pass_time(seconds)
-        runs.apply_deadlines(self)
+        running.apply_deadlines(self)
 
     def assertEndsTheWait(self, limit):
         task = self.begin(self.define(signal_transport='URL_SIGNAL',
@@ -78,14 +78,14 @@ class RetryTest(waiting.WaitingTest):
 class HoldTest(waiting.WaitingTest):
     def test_a_hold_that_comes_after_the_check_defers_the_run(self):
         resource = self.define(signal_transport='NO_SIGNAL')
-        start = service.start
+        start = runs.start
 
         def hold_and_start(cnxt, target, request):
             server = db_servers.find(cnxt, target.project_id, target.server_id)
             db_servers.update(cnxt, server.row,
                               {'held_at': timeutils.utcnow()})
             return start(cnxt, target, request)
-        self.patchobject(service, 'start', side_effect=hold_and_start)
+        self.patchobject(runs, 'start', side_effect=hold_and_start)
         resource.stack.create()
         self.assertEqual('COMPLETE', resource.status)
         self.assertEqual('CREATE', resource.FnGetAtt('deploy_deferred'))

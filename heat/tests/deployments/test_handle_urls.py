@@ -10,6 +10,7 @@ from oslo_serialization import jsonutils
 from heat.common import capability
 from heat.common import context
 from heat.common import exception
+from heat.engine.convergence import wake_ups
 from heat.engine import resource
 from heat.engine import scheduler
 from heat.engine.wait_conditions import handle_urls
@@ -38,6 +39,11 @@ class HandleUrlTest(waits.WaitTest):
         self.assertEqual(['SUCCESS'], self.handle.get_status())
         other.assert_not_called()
         self.keystone.assert_not_called()
+
+    def test_a_signal_whose_commit_is_repeated_counts_once(self):
+        self.lose_answer(wake_ups, 'note')
+        self.send({})
+        self.assertEqual(['SUCCESS'], self.handle.get_status())
 
     def test_attributes(self):
         self.assertEqual({'alarm_url': self.url},

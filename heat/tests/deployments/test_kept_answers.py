@@ -11,7 +11,7 @@ import oslo_messaging
 from heat.api.guest import answers
 from heat.api.guest import polls
 from heat.common import exception
-from heat.rpc import deployments as rpc
+from heat.rpc import software as rpc
 
 MEGABYTE = 1024 * 1024
 
@@ -190,8 +190,7 @@ class RulesTest(unittest.TestCase):
 @mock.patch.multiple(polls, _BETWEEN_QUESTIONS=0.01, _PATIENCE=0.5,
                      _IDLE_SECONDS=1.0)
 @mock.patch.object(answers, 'CURRENT_SECONDS', 0.05)
-@mock.patch.object(rpc, 'poll_news')
-@mock.patch.object(rpc, 'fetch_by_url')
+@mock.patch.object(rpc, 'client')
 class ThreadTest(unittest.TestCase):
     def until(self, probe):
         deadline = time.monotonic() + 60
@@ -199,7 +198,10 @@ class ThreadTest(unittest.TestCase):
             self.assertLess(time.monotonic(), deadline)
             time.sleep(0.01)
 
-    def test_through_an_outage_and_a_rest(self, fetch, news):
+    def test_through_an_outage_and_a_rest(self, client):
+        fetch, news = mock.Mock(), mock.Mock()
+        client.return_value.call = lambda cnxt, method, **arguments: {
+            'fetch_poll': fetch, 'poll_news': news}[method](**arguments)
         fetch.return_value = {'metadata': '{}', 'source': '1',
                               'quiet_server': ['id', 'project']}
         news.return_value = {'batch': 0, 'changed': [], 'valid': []}
@@ -215,7 +217,7 @@ class ThreadTest(unittest.TestCase):
 
         self.assertEqual('fetched', poll())
         self.until(lambda: poll() == 'kept')
-        self.until(lambda: any(call.args[2] == [('id', 'project')]
+        self.until(lambda: any(call.kwargs['polled'] == [('id', 'project')]
                                for call in list(news.call_args_list)))
         self.assertEqual('fetched', poll(may_be_kept=False))
 

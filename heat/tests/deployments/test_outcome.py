@@ -2,7 +2,7 @@
 
 import random
 
-from heat.engine.deployments import outcome
+from heat.engine.software.rules import outcome
 from heat.tests import common
 
 ZERO = (0, 0.0, '0', ' 0 ', '0\r\n', '', None)

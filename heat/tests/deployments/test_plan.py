@@ -5,19 +5,28 @@ import itertools
 import random
 import types
 
-from heat.engine.deployments import plan
+from heat.engine.software.rules import plan
+from heat.engine.software.rules import states
 from heat.tests import common
 
 Do, Step = plan.Do, plan.Step
+HELD = states.Code.HELD
 ACTIONS = ('CREATE', 'UPDATE', 'DELETE', 'SUSPEND', 'RESUME')
 FAILURES = ('FAILED', 'TIMED_OUT', 'CANCELLED')
+
+
+@dataclasses.dataclass
+class History:
+    latest: object = None
+    last_attempt: object = None
+    deferred: object = None
 
 
 class Deployment:
     """Carries out plans, and keeps the runs that they lead to."""
 
     def __init__(self, triggers=ACTIONS):
-        self.triggers, self.history = triggers, plan.History()
+        self.triggers, self.history = triggers, History()
         self._clock = itertools.count(1)
 
     def plan(self, action, content, **flags):
@@ -27,9 +36,9 @@ class Deployment:
     def do(self, action, content, ending='SUCCEEDED', **flags):
         step = self.plan(action, content, **flags)
         run = types.SimpleNamespace(
-            action=step.action, state='DEFERRED', code=None, content=content,
-            definition=content, baseline=None, created_at=next(self._clock),
-            ended_at=None)
+            action=step.action, state='DEFERRED', code=step.code,
+            content=content, definition=content, baseline=None,
+            created_at=next(self._clock), ended_at=None)
         if step.do is Do.ISSUE:
             self._keep(latest=run)
             if step.action in ('CREATE', 'UPDATE', 'DELETE'):
@@ -89,7 +98,7 @@ class AfterAFailureTest(common.HeatTestCase):
     def test_delete_or_create_if_it_is_wanted_again(self):
         deployment = created()
         deployment.do('DELETE', 'a', self.ending)
-        self.assertEqual(Step(Do.ISSUE, 'DELETE'),
+        self.assertEqual(Step(Do.ISSUE, 'DELETE', needs_create=True),
                          deployment.plan('DELETE', 'a'))
         self.assertEqual(Step(Do.ISSUE, 'CREATE'),
                          deployment.plan('UPDATE', 'a'))
@@ -98,9 +107,9 @@ class AfterAFailureTest(common.HeatTestCase):
 class HoldTest(common.HeatTestCase):
     def test_a_create_runs_once_on_release(self):
         deployment = Deployment()
-        self.assertEqual(Step(Do.DEFER, 'CREATE'),
-                         deployment.do('CREATE', 'a', held=True))
-        deployment.do('UPDATE', 'b', held=True, changed=True)
+        self.assertEqual(Step(Do.DEFER, 'CREATE', HELD),
+                         deployment.do('CREATE', 'a', obstacle=HELD))
+        deployment.do('UPDATE', 'b', obstacle=HELD, changed=True)
         self.assertEqual(
             ['CREATE', None],
             [deployment.do('UPDATE', 'b').action for _ in range(2)])
@@ -108,14 +117,14 @@ class HoldTest(common.HeatTestCase):
     def test_a_change_and_its_reverse_run_nothing(self):
         deployment = created()
         for content in 'ba':
-            deployment.do('UPDATE', content, held=True, changed=True)
+            deployment.do('UPDATE', content, obstacle=HELD, changed=True)
         self.assertEqual(Step(Do.NOTHING), deployment.plan('UPDATE', 'a'))
 
     def test_other_actions_are_skipped_and_not_made_up_for(self):
         for action in ('DELETE', 'SUSPEND', 'RESUME'):
             deployment = created()
-            self.assertEqual(Step(Do.SKIP, action),
-                             deployment.do(action, 'a', held=True))
+            self.assertEqual(Step(Do.SKIP, action, HELD),
+                             deployment.do(action, 'a', obstacle=HELD))
             self.assertEqual(Step(Do.NOTHING), deployment.plan('UPDATE', 'a'))
 
     def test_an_interrupted_run_is_owed_unless_the_server_finishes_it(self):
@@ -125,9 +134,32 @@ class HoldTest(common.HeatTestCase):
                              ('SUCCEEDED', Step(Do.NOTHING))):
             deployment = Deployment()
             deployment.do('CREATE', 'a', 'PUBLISHED')
-            deployment.do('UPDATE', 'a', held=True)
+            deployment.do('UPDATE', 'a', obstacle=HELD)
             deployment.end(ending)
             self.assertEqual(owed, deployment.plan('UPDATE', 'a'))
+
+
+class ObstacleTest(common.HeatTestCase):
+    def test_a_hold_comes_first_and_only_a_change_waits_for_its_batch(self):
+        for action, is_held, awaits_batch, is_away, code in (
+                ('UPDATE', True, True, True, 'HELD'),
+                ('UPDATE', False, True, True, 'NOT_REACHED'),
+                ('DELETE', False, True, True, 'UNREACHABLE'),
+                ('DELETE', False, True, False, None)):
+            self.assertEqual(code, plan.obstacle(action, is_held, awaits_batch,
+                                                 is_away))
+
+    def test_a_replacement_waits_for_the_release(self):
+        deployment = created()
+        self.assertEqual(
+            Step(Do.DEFER, 'CREATE', 'WOULD_REPLACE'),
+            deployment.do('UPDATE', 'b', replaces=True, obstacle=HELD))
+        self.assertEqual(Step(Do.REPLACE),
+                         deployment.plan('UPDATE', 'b', replaces=True))
+
+    def test_a_delete_does_not_undo_a_successor(self):
+        self.assertEqual(Step(Do.SKIP, 'DELETE', 'WOULD_UNDO'),
+                         created().plan('DELETE', 'a', would_undo=True))
 
 
 class AnyHistoryTest(common.HeatTestCase):
@@ -143,7 +175,8 @@ class AnyHistoryTest(common.HeatTestCase):
                 deployment.do(
                     action, content, changed=last not in (None, content),
                     ending=rng.choice(('SUCCEEDED', 'SUCCEEDED', 'PUBLISHED',
-                                       *FAILURES)), held=rng.random() < 0.3)
+                                       *FAILURES)),
+                    obstacle=HELD if rng.random() < 0.3 else None)
                 last = content
             yield deployment, last, rng
 
@@ -152,9 +185,10 @@ class AnyHistoryTest(common.HeatTestCase):
             action, content = rng.choice(ACTIONS[1:]), rng.choice('ab')
             first = deployment.do(action, content, 'PUBLISHED')
             if first.action in ACTIONS[:3] or not deployment.history.deferred:
+                again = deployment.plan(action, content)
                 self.assertEqual(
-                    Step(Do.AWAIT, first.action) if first.action else first,
-                    deployment.plan(action, content))
+                    (Do.AWAIT if first.action else first.do, first.action),
+                    (again.do, again.action))
 
     def test_nothing_is_owed_after_a_success_with_what_is_wanted(self):
         for deployment, _last, rng in self.lives():
@@ -171,14 +205,14 @@ class AnyHistoryTest(common.HeatTestCase):
         for deployment, content, _rng in self.lives():
             for action in ACTIONS:
                 self.assertNotIn(
-                    deployment.plan(action, content, held=True).do,
+                    deployment.plan(action, content, obstacle=HELD).do,
                     (Do.ISSUE, Do.AWAIT))
                 self.assertIn(deployment.plan(action, content).action,
                               (None, *deployment.triggers))
 
     def test_what_is_shown_is_what_the_release_runs(self):
         for deployment, content, rng in self.lives(['UPDATE']):
-            deployment.do('UPDATE', content, held=True)
+            deployment.do('UPDATE', content, obstacle=HELD)
             latest = deployment.history.latest
             if latest and deployment.history.deferred and rng.random() < 0.3:
                 deployment.end('SUCCEEDED')

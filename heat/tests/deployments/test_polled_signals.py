@@ -11,6 +11,9 @@ from heat.engine.clients.os import swift
 from heat.engine.clients.os import zaqar
 from heat.tests.deployments import waits
 
+# Swift counts its length in bytes.
+NAME = 'pr\xeat'
+
 
 class VersionedObject:
     """An object in a Swift container that keeps its versions."""
@@ -22,10 +25,10 @@ class VersionedObject:
 
     def put(self, *bodies):
         for body in bodies:
-            if earlier := self.versions.get('obj'):
-                self.versions[f'003obj/{earlier[0]}'] = earlier
+            if earlier := self.versions.get(NAME):
+                self.versions[f'005{NAME}/{earlier[0]}'] = earlier
             self._clock += 1
-            self.versions['obj'] = str(self._clock), body
+            self.versions[NAME] = str(self._clock), body
 
     def get_container(self, container, prefix):
         return {}, [{'name': name} for name in sorted(self.versions)
@@ -68,7 +71,7 @@ class SwiftTest(PolledTest):
         self.swift.put(b'in progress')
         self.patchobject(swift.SwiftClientPlugin, 'client',
                          return_value=self.swift)
-        self.handle.data_set('swift_signal_object_name', 'obj')
+        self.handle.data_set('swift_signal_object_name', NAME)
 
     def test_the_initial_object_is_no_signal(self):
         self.assertEqual(([], []), (self.received(), self.refusals()))
@@ -106,9 +109,10 @@ class ZaqarTest(PolledTest):
 
     def post(self, *bodies):
         client = mock.Mock()
-        client.queue().pop.side_effect = [
-            *(iter([types.SimpleNamespace(body=body)]) for body in bodies),
-            iter([])]
+        self.queue = client.queue()
+        self.queue.messages().stream.return_value = [
+            types.SimpleNamespace(id=str(number), body=body)
+            for number, body in enumerate(bodies)]
         self.patchobject(zaqar.ZaqarClientPlugin, 'create_for_tenant',
                          return_value=client)
         self.handle.data_set('zaqar_signal_queue_id', 'queue')
@@ -123,3 +127,13 @@ class ZaqarTest(PolledTest):
         for cause, refusal in zip(('JSON object', '"state"'), self.refusals(),
                                   strict=True):
             self.assertIn(cause, refusal)
+
+    def test_a_message_outlives_an_outage_and_counts_once(self):
+        self.post({'data': 1})
+        with mock.patch.object(self.handle, 'handle_signal',
+                               side_effect=OSError):
+            self.assertRaises(OSError, self.received)
+        self.queue.delete_messages.assert_not_called()
+        for _poll in range(2):
+            self.assertEqual([1], self.received())
+        self.queue.delete_messages.assert_called_with('0')

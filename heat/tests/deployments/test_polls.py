@@ -9,18 +9,18 @@ from oslo_utils import timeutils
 from heat.common import capability
 from heat.common import exception
 from heat.db import api as db_api
-from heat.db.deployments import runs as db_runs
-from heat.db.deployments import servers as db_servers
 from heat.db import resource_metadata
-from heat.engine.guests import endpoints
-from heat.engine.guests import generations
-from heat.engine.guests import polls
+from heat.db.software import runs as db_runs
+from heat.db.software import servers as db_servers
+from heat.engine.convergence import generations
+from heat.engine.software import guests
+from heat.engine.software import polls
 from heat.tests.deployments import base
-from heat.tests.deployments import runs
+from heat.tests.deployments import running
 from heat.tests import utils
 
 
-class PollTest(runs.RunsTest):
+class PollTest(running.RunsTest):
     def setUp(self):
         super().setUp()
         self.guest = self.as_guest(self.server._get_user_id())
@@ -89,7 +89,7 @@ class PollUrlTest(base.EngineTest):
         self.assertIsNone(server._get_user_id())
 
         def poll(proof):
-            return endpoints.PollUrls().fetch(
+            return guests.Endpoint(self.engine).fetch_poll(
                 utils.dummy_context(tenant_id=None),
                 (server.uuid, proof['token']))['metadata']
         self.assertEqual(server.metadata_get(), json.loads(poll(proofs[1])))

@@ -1,21 +1,19 @@
 # SPDX-License-Identifier: Apache-2.0
 
-import os
 import time
 import uuid
 
 from oslo_config import cfg
-from oslo_log import log as logging
 import webob
 
-import heat
 from heat.api.guest import polls
 from heat.api.guest import routes
 from heat.api.middleware import fault
+from heat.api.openstack import wsgi as heat_api
 from heat.common import capability
-from heat.common import config
-from heat.rpc import deployments as rpc
+from heat.rpc import software as rpc
 from heat.tests import common
+from heat.tests.deployments import test_routes
 
 URL = f'/v1/server_metadata/{uuid.uuid4()}?token=secret'
 
@@ -25,18 +23,13 @@ class QuietPollsTest(common.HeatTestCase):
 
     def setUp(self):
         super().setUp()
-        logging.register_options(cfg.CONF)
-        self.mock_find_file.side_effect = lambda name: os.path.join(
-            heat.__path__[0], '../etc/heat', name) if '.ini' in name else None
-        cfg.CONF([], project='heat', default_config_files=[])
-        self.patch('heat.common.endpoint_utils.get_auth_uri',
-                   return_value='http://keystone.invalid/v3')
-        self.pipeline = config.load_paste_app('heat-api')
+        self.pipeline = test_routes.application(self, heat_api)
         self.patchobject(polls.Polls, '_keep_asking')
         self.addCleanup(routes.polls_of_this_process.cache_clear)
-        self.fetch = self.patchobject(rpc, 'fetch_by_url', return_value={
+        self.fetch = self.patchobject(rpc, 'client').return_value.call
+        self.fetch.return_value = {
             'metadata': '{"deployments": []}', 'source': '1',
-            'quiet_server': ('project', 'server')})
+            'quiet_server': ('project', 'server')}
         self.hear([])
         self.first = self.poll()
         self.later_filter = self.patchobject(

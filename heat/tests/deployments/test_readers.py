@@ -44,8 +44,8 @@ class ReadersTest(base.EngineTest):
             signal.SignalController({}).signal, request_of('reader'), 'arn')
 
     def test_any_answer_of_the_engine_is_masked(self):
-        self.patch('heat.rpc.namespaces.call').side_effect = (
-            lambda cnxt, _space, _method, **arguments:
+        self.patch('heat.rpc.software.call').side_effect = (
+            lambda cnxt, _method, **arguments:
             readers.Endpoint().mask(cnxt, **arguments))
         rpc = client.EngineClient()
         rpc._client = mock.Mock()

@@ -9,24 +9,26 @@ from oslo_db import exception as db_exception
 
 from heat.common import exception
 from heat.db import api as db_api
-from heat.db import engines
-from heat.db import recoveries
+from heat.db.software import engines
+from heat.db.software import recoveries
 from heat.engine import check_resource
-from heat.engine.recovery import heartbeat
-from heat.engine.recovery import rescue
-from heat.engine.recovery import roster
+from heat.engine.convergence import heartbeat
+from heat.engine.convergence import pace
+from heat.engine.convergence import recovery
+from heat.engine.convergence import steps
 from heat.engine import stack as parser
 from heat.engine import template
+from heat.tests.deployments import base
 from heat.tests.deployments import test_steps
 
 
 class RecoveryTest(test_steps.TraversalTest):
     def look(self, seconds=0):
-        known = roster.Roster()
+        known = heartbeat.Roster()
         known.refresh(self.ctx)
-        rescue.Rescue(self.stack.id, self.row().current_traversal, known,
-                      mock.Mock(seen_for=lambda thing: seconds),
-                      self.service).run()
+        return recovery.Rescue(
+            self.stack.id, self.row().current_traversal, known,
+            mock.Mock(seen_for=lambda thing: seconds), self.service).run()
 
     def recover(self, seconds=0):
         for engine in engines.get_all(self.ctx):
@@ -56,9 +58,9 @@ class RecoveryTest(test_steps.TraversalTest):
 
     def test_what_an_older_heat_left_is_resumed(self):
         self.service.engine_id = 'older'
-        with mock.patch.object(heartbeat, 'recoverable_engine', lambda: None):
+        with mock.patch.object(heartbeat, 'this_engine', lambda: None):
             self.die_in_handler()
-        self.patchobject(roster.Roster, 'gone', new={'older', 'nobody'})
+        self.patchobject(heartbeat.Roster, 'gone', new={'older', 'nobody'})
         self.recover()
         self.assertEnds('CREATE_COMPLETE')
         self.assertEqual([('a', False), ('a', True), ('b', False)], self.calls)
@@ -67,6 +69,11 @@ class RecoveryTest(test_steps.TraversalTest):
         self.die_in_handler()
         self.new_engine()
         self.look(seconds=1000)
+        self.assertEqual([], self.queue)
+
+    def test_leaves_that_wait_for_a_live_starter_need_no_second_look(self):
+        self.die_at(pace, 'paced')
+        self.assertTrue(self.look(seconds=1000))
         self.assertEqual([], self.queue)
 
     def test_an_action_that_has_ended_is_not_repeated(self):
@@ -151,7 +158,7 @@ class RecoveryTest(test_steps.TraversalTest):
         self.stack = parser.Stack.load(self.ctx, self.stack.id)
         self.stack.thread_group_mgr = self.service.thread_group_mgr
         self.stack.converge_stack(template.Template(test_steps.CHAIN))
-        with mock.patch('heat.engine.recovery.steps.Step.release', self.die):
+        with mock.patch.object(steps.Step, 'release', self.die):
             self.work()
         made = max(recoveries.resources(self.ctx, self.stack.id))
         self.recover()
@@ -197,3 +204,15 @@ class RecoveryTest(test_steps.TraversalTest):
         self.look()
         self.work()
         self.assertEnds('CREATE_COMPLETE')
+
+
+class StopTest(base.EngineTest):
+    def test_an_engine_answers_until_its_work_has_ended(self):
+        parts = mock.Mock()
+        for name in ('worker_service', '_rpc_server', 'listener', 'heartbeat'):
+            setattr(self.engine, name, getattr(parts, name))
+        self.engine.stop()
+        self.assertEqual(
+            ['worker_service', '_rpc_server', 'listener', 'heartbeat'],
+            [name.removesuffix('.stop') for name, _args, _kwargs
+             in parts.mock_calls if name.endswith('.stop')])

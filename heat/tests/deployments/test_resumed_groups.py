@@ -2,7 +2,8 @@
 
 from heat.common import exception
 from heat.db import api as db_api
-from heat.engine.recovery import claims
+from heat.engine.convergence import claims
+from heat.engine.convergence import heartbeat
 from heat.engine import template
 from heat.tests import common
 from heat.tests import utils
@@ -23,7 +24,7 @@ class ResumedGroupTest(common.HeatTestCase):
         self.rpc = self.patchobject(self.group, 'rpc_client').return_value
 
     def resume(self, updates, template_id):
-        self.group.step._claim = claims.Claim(
+        self.group.step.claim = claims.Claim(
             entry=claims.Entry.RESUME,
             notes={'request': [updates, template_id]})
 
@@ -44,6 +45,16 @@ class ResumedGroupTest(common.HeatTestCase):
         self.assertEqual(2, self.sent_of_three_batches())
         self.assertRaises(exception.NotFound, db_api.raw_template_get,
                           self.stack.context, lost)
+
+    def test_an_engine_that_is_stopping_fails_no_caller(self):
+        class ServiceUnavailable_Remote(exception.ServiceUnavailable):
+            pass
+        self.patchobject(heartbeat, 'recoverable_engine', return_value='id')
+        self.group.step.place = self.stack.context, claims.Key(1, 'it', True)
+        self.rpc._update_stack.side_effect = ServiceUnavailable_Remote(
+            reason='It is stopping.')
+        self.assertRaises(exception.ServiceUnavailable,
+                          self.sent_of_three_batches)
 
     def test_a_stack_that_was_made_is_found(self):
         self.resume(0, self.nested.t.id)

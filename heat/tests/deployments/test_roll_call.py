@@ -3,11 +3,10 @@
 import itertools
 import random
 
-from heat.engine.wait_conditions import quorum
 from heat.engine.wait_conditions import roll_call
 from heat.tests import common
 
-MET, FAILED, WAITING = (quorum.Verdict[name]
+MET, FAILED, WAITING = (roll_call.Verdict[name]
                         for name in ('MET', 'FAILED', 'WAITING'))
 
 
@@ -21,16 +20,16 @@ class QuorumTest(common.HeatTestCase):
                     self.assertEqual(
                         WAITING if len(ends) == 2 else
                         MET if True in ends else FAILED,
-                        quorum.judge(total, percent, good, bad))
+                        roll_call.judge(total, percent, good, bad))
 
     def test_rounding(self):
         self.assertEqual([7, 1, 999], [
-            quorum.needed(25, 28), quorum.needed(3, 0.1),
-            quorum.needed(1000, 99.9)])
+            roll_call.needed(25, 28), roll_call.needed(3, 0.1),
+            roll_call.needed(1000, 99.9)])
 
     def test_more_signals_than_the_count(self):
-        self.assertEqual(FAILED, quorum.judge(2, 100, 2, 1))
-        self.assertEqual(MET, quorum.judge(2, 50, 1, 2))
+        self.assertEqual(FAILED, roll_call.judge(2, 100, 2, 1))
+        self.assertEqual(MET, roll_call.judge(2, 50, 1, 2))
 
 
 class ParseTest(common.HeatTestCase):

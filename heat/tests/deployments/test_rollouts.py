@@ -11,26 +11,27 @@ import sqlalchemy
 from heat.common import context
 from heat.common import exception
 from heat.db import api as db_api
-from heat.db.deployments import rollouts as db_rollouts
-from heat.db.deployments import runs as db_runs
-from heat.db.deployments import servers as db_servers
-from heat.engine.deployments import explain
-from heat.engine.deployments import service
-from heat.engine.rollouts import endpoint
-from heat.engine.rollouts import runner
-from heat.engine.rollouts import throttle
+from heat.db.software import rollouts as db_rollouts
+from heat.db.software import runs as db_runs
+from heat.db.software import servers as db_servers
+from heat.engine.convergence import pace
+from heat.engine.fleet import rollouts
+from heat.engine.fleet import runner
+from heat.engine.software import explain
+from heat.engine.software import runs
+from heat.engine.software import signals
 from heat.tests.deployments import base
-from heat.tests.deployments import runs
+from heat.tests.deployments import running
 from heat.tests import utils
 
 
 class RolloutTest(base.EngineTest):
     def setUp(self):
         super().setUp()
-        runs.in_foreground(self)
+        running.in_foreground(self)
         self.admin = context.get_admin_context()
         self.rollouts, = [each for each in self.engine.namespaces
-                          if isinstance(each, endpoint.Rollouts)]
+                          if isinstance(each, rollouts.Endpoint)]
         self.make_server()
         stack = utils.parse_stack({
             'heat_template_version': 'wallaby',
@@ -39,12 +40,11 @@ class RolloutTest(base.EngineTest):
         stack.create()
         self.servers = [stack[name].resource_id for name in 'abcd']
         self.config_id = self.make_config()
-        self.patchobject(runner, '_throttle', new=throttle.Throttle())
         self.clock = self.patchobject(timeutils, 'utcnow',
                                       return_value=timeutils.utcnow())
 
     def start(self, **fields):
-        self.ours = self.rollouts.create(self.ctx, {
+        self.ours = self.rollouts.create_rollout(self.ctx, {
             'config_id': self.config_id, 'servers': self.servers,
             **fields})['id']
 
@@ -53,6 +53,7 @@ class RolloutTest(base.EngineTest):
         # Under load, one turn may not be long enough.
         for _ in range(3):
             runner.Rollouts()(self.admin)
+        runner.prune(self.admin)
 
     def runs(self):
         return db_runs.history(self.ctx, 100, rollout_id=self.ours)[::-1]
@@ -62,11 +63,11 @@ class RolloutTest(base.EngineTest):
 
     def answer(self, *positions, **details):
         for position in positions:
-            service.signal(self.ctx, self.runs()[position].deployment_id,
+            signals.signal(self.ctx, self.runs()[position].deployment_id,
                            {'details': details}, 'server')
 
     def shown(self):
-        return self.rollouts.show(self.ctx, self.ours)
+        return self.rollouts.show_rollout(self.ctx, self.ours)
 
     def test_it_waits_for_room_in_the_quotas(self):
         cfg.CONF.set_override('max_software_deployments_per_tenant', 2)
@@ -112,17 +113,16 @@ class RolloutTest(base.EngineTest):
         runner.Rollouts()(self.admin)
         self.assertEqual(1, len(statements), statements)
 
-    def test_runs_start_no_faster_than_the_cloud_allows(self):
-        cfg.CONF.set_override('rollout_runs_per_second', 1)
-        clock = self.patchobject(throttle, 'time').monotonic
-        clock.return_value = 100
-        runner._throttle.spend(9)
+    def test_runs_start_no_faster_than_the_pace_allows(self):
+        allowances = [2, 0, 1]
+        self.patchobject(pace, 'take', side_effect=lambda cnxt, wanted: min(
+            wanted, allowances.pop()))
         self.start()
-        self.tick()
-        self.assertStates('PUBLISHED QUEUED QUEUED QUEUED')
-        clock.return_value += 2
-        self.tick(seconds=2)
-        self.assertStates('PUBLISHED PUBLISHED PUBLISHED QUEUED')
+        for expected in ('PUBLISHED QUEUED QUEUED QUEUED',
+                         'PUBLISHED QUEUED QUEUED QUEUED',
+                         'PUBLISHED PUBLISHED PUBLISHED QUEUED'):
+            self.tick(seconds=1)
+            self.assertStates(expected)
 
     def test_a_refusal_in_a_batch_fails_only_its_own_run(self):
         self.make_deployment(server_id=self.servers[2],
@@ -134,13 +134,13 @@ class RolloutTest(base.EngineTest):
         self.assertEqual('REFUSED', self.runs()[2].code)
 
     def test_an_error_that_will_not_pass_fails_its_run(self):
-        self.patchobject(service, 'start_queued', side_effect=KeyError('x'))
+        self.patchobject(runs, 'start_all', side_effect=KeyError('x'))
         self.start(servers=self.servers[:2])
         self.tick()
         self.assertStates('FAILED FAILED')
 
     def poll(self, position):
-        service.serve(self.ctx, db_servers.get(
+        runs.serve(self.ctx, db_servers.get(
             self.ctx, self.ctx.project_id, self.servers[position]), {})
 
     def overrun(self):
@@ -148,7 +148,7 @@ class RolloutTest(base.EngineTest):
         self.tick()
         self.poll(0)
         self.clock.return_value += datetime.timedelta(seconds=10)
-        runs.apply_deadlines(self)
+        running.apply_deadlines(self)
         self.tick()
         self.assertStates('TIMED_OUT QUEUED QUEUED QUEUED')
         self.assertEqual('WAITING_FOR_SCRIPTS', self.shown()['code'])
@@ -185,13 +185,13 @@ class RolloutTest(base.EngineTest):
             self.tick(days=31)
 
     def meddle_before_a_start(self, action):
-        real, actions = service.start_queued, [action]
+        real, actions = runs.start_all, [action]
 
-        def start(*arguments):
+        def start(*arguments, **options):
             while actions:
                 actions.pop()()
-            return real(*arguments)
-        self.patchobject(service, 'start_queued', side_effect=start)
+            return real(*arguments, **options)
+        self.patchobject(runs, 'start_all', side_effect=start)
 
     def test_a_step_that_dies_is_taken_again(self):
         self.start(max_parallel=2)
@@ -215,7 +215,7 @@ class RolloutTest(base.EngineTest):
     def test_a_cancel_that_overtakes_a_step_wins(self):
         self.start()
         self.meddle_before_a_start(
-            lambda: self.rollouts.cancel(self.ctx, self.ours))
+            lambda: self.rollouts.cancel_rollout(self.ctx, self.ours))
         self.tick()
         self.assertStates('CANCELLED CANCELLED CANCELLED CANCELLED')
         self.assertEqual('CANCELLED', self.shown()['status'])
@@ -240,7 +240,7 @@ class RolloutTest(base.EngineTest):
             self.assertEqual(kept, shown['output_values']['deploy_stdout'])
 
         first = self.ours
-        self.ours = self.rollouts.retry(self.ctx, first, {})['id']
+        self.ours = self.rollouts.retry_rollout(self.ctx, first, {})['id']
         self.tick()
         self.answer(0)
         self.tick()
@@ -248,12 +248,18 @@ class RolloutTest(base.EngineTest):
                                         for each in (first, self.ours)])
         self.assertEqual(0, db_runs.prune(self.admin, timeutils.utcnow(), 9))
         self.tick(days=31)
-        self.assertEqual([], self.rollouts.index(self.ctx, 9))
+        self.assertEqual([], self.rollouts.list_rollouts(self.ctx, 9))
         self.assertEqual(2, db_runs.prune(self.admin, timeutils.utcnow(), 9))
 
     def test_the_quota_of_rollouts(self):
         cfg.CONF.set_override('max_software_rollouts_per_tenant', 1)
         self.start()
         self.assertRefused(exception.RequestLimitExceeded, self.start)
-        self.rollouts.cancel(self.ctx, self.ours)
+        self.rollouts.cancel_rollout(self.ctx, self.ours)
         self.start()
+
+    def test_a_request_with_no_key_starts_one_rollout(self):
+        self.lose_answer(db_rollouts, 'create')
+        self.start()
+        self.assertEqual(len(self.servers),
+                         len(db_runs.history(self.ctx, 100)))

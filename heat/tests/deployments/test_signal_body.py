@@ -20,8 +20,8 @@ def random_json(rng, depth=3):
 
 
 class ReadTest(common.HeatTestCase):
-    def read(self, body, charset=None):
-        return signal_body.details(signal_body.read(body, charset))
+    def read(self, body):
+        return signal_body.details(signal_body.read(body))
 
     def test_any_object_in_any_unicode_encoding(self):
         rng = random.Random(2)
@@ -32,8 +32,7 @@ class ReadTest(common.HeatTestCase):
                 indent=rng.choice([None, 2]))
             encoding = rng.choice(['utf-8', 'utf-8-sig', 'utf-16', 'utf-32',
                                    'utf-16-le', 'utf-16-be'])
-            label = rng.choice([None, 'utf-8', 'iso-8859-1', 'bogus'])
-            self.assertEqual(sent, self.read(text.encode(encoding), label))
+            self.assertEqual(sent, self.read(text.encode(encoding)))
 
     def test_no_damage_makes_a_body_empty_or_crashes(self):
         rng = random.Random(3)
@@ -46,11 +45,9 @@ class ReadTest(common.HeatTestCase):
             reading = signal_body.read(bytes(damaged))
             self.assertTrue(reading.get('details') or reading['problem'])
 
-    def test_legacy_text(self):
-        self.assertEqual(FAILURE, self.read(TEXT.encode('latin-1')))
-        self.assertEqual({'a': 'да'},
-                         self.read('{"a": "да"}'.encode('cp1251'), 'cp1251'))
-        self.assertEqual({'a': '\ufffd'}, self.read(b'{"a": "\xe4"}', 'zlib'))
+    def test_text_that_is_not_unicode_costs_only_its_own_letters(self):
+        self.assertEqual({**FAILURE, 'deploy_stderr': 'gr\ufffd\ufffde'},
+                         self.read(TEXT.encode('latin-1')))
 
     def test_numbers_that_json_lacks(self):
         self.assertEqual({'a': 'NaN', 'b': '1e999'},

@@ -6,15 +6,16 @@ from oslo_config import cfg
 from oslo_utils import timeutils
 
 from heat.common import exception
-from heat.db.deployments import runs as db_runs
-from heat.engine.deployments import explain
-from heat.engine.deployments import outcome
-from heat.engine.deployments import service
-from heat.engine.deployments import states
-from heat.tests.deployments import runs
+from heat.db.software import runs as db_runs
+from heat.engine.software import explain
+from heat.engine.software.rules import outcome
+from heat.engine.software.rules import states
+from heat.engine.software import runs
+from heat.engine.software import signals
+from heat.tests.deployments import running
 
 
-class SignsOfLifeTest(runs.RunsTest):
+class SignsOfLifeTest(running.RunsTest):
     def setUp(self):
         super().setUp()
         self.clock = self.patchobject(timeutils, 'utcnow',
@@ -22,7 +23,7 @@ class SignsOfLifeTest(runs.RunsTest):
 
     def after(self, seconds):
         self.clock.return_value += datetime.timedelta(seconds=seconds)
-        service.time_out(self.ctx, self.uuid)
+        runs.time_out(self.ctx, self.uuid)
         return self.show()['run_state']
 
     def note(self, text=None, **details):
@@ -31,7 +32,7 @@ class SignsOfLifeTest(runs.RunsTest):
 
     def polls(self, count, is_prompt=True):
         for _poll in range(count):
-            service.serve(self.ctx, self.server_record(), {}, is_prompt)
+            runs.serve(self.ctx, self.server_record(), {}, is_prompt)
         return self.show()['run_state']
 
     def test_a_declared_deploy_status_is_a_result(self):
@@ -50,7 +51,7 @@ class SignsOfLifeTest(runs.RunsTest):
 
     def test_a_note_after_a_cancel_is_told_so(self):
         self.start()
-        service.cancel(self.ctx, self.uuid, states.Code.SET_BY_USER, 'Stop')
+        runs.cancel(self.ctx, self.uuid, states.Code.SET_BY_USER, 'Stop')
         self.assertIn('CANCELLED', str(
             self.assertRaises(exception.SignalRefused, self.note, 'late')))
         self.assertIsNone(self.show()['progress'])
@@ -77,7 +78,7 @@ class SignsOfLifeTest(runs.RunsTest):
         self.start(heartbeat_timeout=10)
         written = self.clock.return_value
         for state in ('SERVED', 'TIMED_OUT'):
-            service.take_fetched_signal(self.ctx, self.uuid, {
+            signals.take_fetched_signal(self.ctx, self.uuid, {
                 'details': {'deploy_status': 'IN_PROGRESS'}}, written)
             self.assertEqual(state, self.after(6))
 
@@ -96,7 +97,7 @@ class SignsOfLifeTest(runs.RunsTest):
     def test_stderr_can_be_kept_out_of_reasons(self):
         def reason():
             return explain.failure(self.ctx,
-                                   service.record(self.ctx, self.uuid))
+                                   db_runs.record(self.ctx, self.uuid))
         self.start()
         self.signal(deploy_status_code=4, deploy_stderr='hush\n')
         self.assertIn('End of stderr: "hush"', reason())

@@ -6,9 +6,9 @@ from heat.common import capability
 from heat.common import exception
 from heat.db import api as db_api
 from heat.db import resource_metadata
-from heat.engine.deployments import derive
-from heat.engine.deployments import endpoints
-from heat.engine.guests import endpoints as guest_endpoints
+from heat.engine.software import endpoint
+from heat.engine.software import guests
+from heat.engine.software.rules import derive
 from heat.tests.deployments import waiting
 from heat.tests import utils
 
@@ -23,7 +23,7 @@ class StandaloneTest(waiting.WaitingTest):
             {'name': 'deploy_auth_url'}])
 
     def create(self, **request):
-        return endpoints.StandaloneRuns().create(self.ctx, {
+        return endpoint.Endpoint().create_deployment(self.ctx, {
             'server_id': self.server.resource_id, 'config_id': self.source,
             'signal_transport': 'URL_SIGNAL', **request})
 
@@ -35,7 +35,7 @@ class StandaloneTest(waiting.WaitingTest):
                 input_values=values)))
 
     def rerun(self, made, ctx=None, **request):
-        return endpoints.StandaloneRuns().rerun(
+        return endpoint.Endpoint().rerun_deployment(
             ctx or self.ctx, made['id'],
             {'signal_transport': 'URL_SIGNAL', **request})
 
@@ -46,7 +46,7 @@ class StandaloneTest(waiting.WaitingTest):
         return {row.id for row in db_api.software_config_get_all(self.ctx)}
 
     def signal(self, made, url):
-        guest_endpoints.RunUrls().signal(
+        guests.RunUrl().signal(
             utils.dummy_context(tenant_id=None), made['id'],
             capability.prove(capability.token_of(url)), {'details': {}})
 

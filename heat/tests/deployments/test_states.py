@@ -2,7 +2,7 @@
 
 import random
 
-from heat.engine.deployments import states
+from heat.engine.software.rules import states
 from heat.tests import common
 
 State = states.State

@@ -1,26 +1,21 @@
 # SPDX-License-Identifier: Apache-2.0
 
 import threading
-import time
 from unittest import mock
 
-import requests
+import futurist
+import sqlalchemy
 
-from heat.db import api as db_api
-from heat.db.deployments import leases
-from heat.db.deployments import servers
-from heat.engine.deployments import lanes
-from heat.engine.deployments import service
-from heat.engine.deployments import supervisor
+from heat.db.software import leases
+from heat.engine.convergence import supervisor
 from heat.tests.deployments import base
-from heat.tests.deployments import runs
 
 
 class LanesTest(base.EngineTest):
     def test_a_job_that_hangs_holds_up_only_its_own_lane(self):
         unstuck, done = threading.Event(), threading.Event()
         self.addCleanup(unstuck.set)
-        work, again = lanes.Lanes(), mock.Mock()
+        work, again = supervisor.Lanes(), mock.Mock()
         work.start('a', lambda cnxt: unstuck.wait(60))
         work.start('a', again)
         work.start('b', lambda cnxt: done.set())
@@ -31,93 +26,90 @@ class LanesTest(base.EngineTest):
 class SupervisorTest(base.EngineTest):
     def setUp(self):
         super().setUp()
-        runs.in_foreground(self)
+        self.working = set()
 
-    def test_one_engine_does_the_duties_until_its_lease_runs_out(self):
-        duties = {name: mock.Mock() for name in 'ab'}
-        first, second = (supervisor.Supervisor(name, [duty])
-                         for name, duty in duties.items())
-        first.do_duties()
-        second.do_duties()
-        self.assertEqual([1, 0], [duties[name].call_count for name in 'ab'])
+        def repeat(_filtered, job):
+            self.working.add(job.work)
+            return mock.Mock(stop=lambda: self.working.remove(job.work))
+
+        self.patchobject(supervisor, 'repeat', side_effect=repeat)
+
+    def engine_named(self, name):
+        return supervisor.Supervisor(name, [supervisor.Job(name)])
+
+    def test_one_engine_does_the_jobs_until_its_lease_runs_out(self):
+        first, second = map(self.engine_named, 'ab')
+        first.renew(self.ctx)
+        second.renew(self.ctx)
+        self.assertEqual({'a'}, self.working)
         self.pass_time(60)
-        self.patchobject(time, 'monotonic', return_value=time.monotonic() + 60)
-        second.do_duties()
-        first.do_duties()
-        self.assertEqual([1, 1], [duties[name].call_count for name in 'ab'])
+        second.renew(self.ctx)
+        first.renew(self.ctx)
+        self.assertEqual({'b'}, self.working)
 
-    def test_a_duty_that_fails_stops_no_other(self):
-        duties = [mock.Mock(side_effect=OSError), mock.Mock()]
-        supervisor.Supervisor('a', duties).do_duties()
-        duties[1].assert_called_once()
+    def test_an_engine_that_stops_hands_over_at_once(self):
+        first, second = map(self.engine_named, 'ab')
+        first.renew(self.ctx)
+        first.stop()
+        second.renew(self.ctx)
+        self.assertEqual({'b'}, self.working)
 
     def test_nothing_is_done_if_the_lease_cannot_be_read(self):
+        engine = self.engine_named('a')
+        engine.renew(self.ctx)
         self.patchobject(leases, 'hold', side_effect=OSError)
-        duty = mock.Mock()
-        supervisor.Supervisor('a', [duty, duty]).do_duties()
-        duty.assert_not_called()
+        self.assertRaises(OSError, engine.renew, self.ctx)
+        self.assertEqual(set(), self.working)
+
+    def test_only_due_jobs_start_and_one_that_fails_stops_no_other(self):
+        self.patchobject(supervisor, 'futures').ThreadPoolExecutor = (
+            lambda _at_once: futurist.SynchronousExecutor())
+        work = [mock.Mock(side_effect=OSError), mock.Mock(), mock.Mock()]
+        supervisor.Supervisor('a', [
+            supervisor.Job(each, only_if=sqlalchemy.literal(is_due))
+            for each, is_due in zip(work, (True, False, True))
+        ]).start_due_jobs(self.ctx)
+        self.assertEqual([1, 0, 1], [each.call_count for each in work])
 
 
-class DutiesTest(runs.RunsTest):
-    def test_a_run_past_its_limit_is_ended_and_withdrawn(self):
-        self.start(timeout=600, delivery_timeout=60)
-        self.serve()
-        self.pass_time(500)
-        runs.apply_deadlines(self)
-        self.assertEqual([('SERVED', None)], self.history())
-        self.pass_time(101)
-        runs.apply_deadlines(self)
-        self.assertEqual([('TIMED_OUT', 'TIMEOUT')], self.history())
-        self.assertEqual([], self.published(self.server))
+class RepeatTest(base.EngineTest):
+    def test_a_job_that_fails_is_done_again(self):
+        done = threading.Semaphore(0)
 
-    def test_a_run_that_cannot_be_ended_gives_way_to_others(self):
-        self.start(timeout=1)
-        self.patchobject(supervisor, '_BATCH', new=1)
-        time_out = self.patchobject(service, 'time_out', side_effect=KeyError)
-        for seconds, tries in ((2, 1), (1, 1), (10, 2)):
-            self.pass_time(seconds)
-            runs.apply_deadlines(self)
-            self.assertEqual(tries, time_out.call_count)
+        def work(cnxt):
+            done.release()
+            raise OSError()
 
-    def test_a_result_after_the_limit_is_kept(self):
-        self.start(timeout=1)
-        self.serve()
-        self.pass_time(2)
-        runs.apply_deadlines(self)
-        self.signal(deploy_status_code=3)
-        self.assertEqual([('FAILED', 'LATE_SIGNAL')], self.history())
-        self.assertEqual(3, self.show()['output_values']['deploy_status_code'])
+        worker = supervisor.repeat(supervisor.Job(work, 0.01))
+        self.addCleanup(worker.wait, 30)
+        self.addCleanup(worker.stop)
+        for _time in range(2):
+            self.assertTrue(done.acquire(timeout=30))
 
-    def test_a_push_is_retried_until_it_arrives(self):
-        db_api.resource_data_set(self.ctx, self.server.id, 'metadata_put_url',
-                                 'http://swift.invalid?temp_url_sig=secret')
-        put = self.patchobject(requests, 'put', side_effect=[
-            OSError('secret'), OSError('secret'), mock.Mock()])
-        runs.in_foreground(self)
-        run, retry = self.start(), supervisor.PushRetrier()
-        for _ in range(4):
-            self.pass_time(60)
-            retry(self.ctx)
-        self.assertEqual(3, put.call_count)
-        self.assertIn(run.config_id, put.call_args.args[1])
-        self.assertNotIn('secret', self.LOG.output)
 
-    def test_history_is_kept_for_30_days_and_the_last_run_for_ever(self):
-        self.start()
-        self.start()
-        self.signal()
-        for days, kept in ((29, ['SUPERSEDED', 'SUCCEEDED']),
-                           (2, ['SUCCEEDED'])):
-            self.pass_time(days * 86400)
-            supervisor.Pruner()(self.ctx)
-            self.assertEqual(kept, [state for state, _code in self.history()])
+class LeaseTest(base.EngineTest):
+    def hold(self, engine_id, name='job'):
+        return leases.hold(self.ctx, name, engine_id, 60)
 
-    def test_what_an_older_heat_deleted_is_let_go(self):
-        self.start()
-        supervisor.remove_orphans(self.ctx)
-        self.assertEqual([('PUBLISHED', None)], self.history())
-        db_api.software_deployment_delete(self.ctx, self.uuid)
-        db_api.resource_delete(self.ctx, self.server.id)
-        supervisor.remove_orphans(self.ctx)
-        self.assertEqual([('CANCELLED', 'DEPLOYMENT_DELETED')], self.history())
-        self.assertEqual([], servers.of_resource(self.ctx, self.server.id))
+    def test_it_is_one_engines_for_as_long_as_that_renews_it(self):
+        for _ in range(3):
+            self.assertEqual([True, False], [self.hold('a'), self.hold('b')])
+            self.pass_time(40)
+        self.assertTrue(self.hold('b', 'another job'))
+        self.pass_time(40)
+        self.assertEqual([True, False], [self.hold('b'), self.hold('a')])
+
+    def test_only_its_holder_releases_it(self):
+        self.hold('a')
+        leases.release(self.ctx, 'job', 'b')
+        self.assertFalse(self.hold('b'))
+        leases.release(self.ctx, 'job', 'a')
+        self.assertTrue(self.hold('b'))
+
+    def test_of_two_that_read_together_one_wins(self):
+        self.hold('dead')
+        self.pass_time(61)
+        expired = leases.get(self.ctx, 'job')
+        self.assertTrue(self.hold('a'))
+        self.patchobject(leases, 'get', side_effect=[expired, None])
+        self.assertEqual([False, False], [self.hold('b'), self.hold('c')])

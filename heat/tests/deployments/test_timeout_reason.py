@@ -3,8 +3,8 @@
 import datetime
 
 from heat.common import exception
-from heat.db import unfinished
-from heat.engine import timeout_reason
+from heat.db.software import unfinished
+from heat.engine.software import stack_reasons
 from heat.engine.wait_conditions import handle_signals
 from heat.tests.deployments import waits
 
@@ -57,7 +57,7 @@ class TimeoutReasonTest(waits.WaitTest):
     def test_the_stack_fails_even_if_the_cause_cannot_be_read(self):
         self.wait_for(count=2)
         self.patchobject(unfinished, 'under', side_effect=OSError)
-        self.patchobject(timeout_reason, 'LOG')
+        self.patchobject(stack_reasons, 'LOG')
         self.assertEqual('Timed out', self.reason())
 
     def test_a_servers_words_are_not_taken_for_a_path(self):

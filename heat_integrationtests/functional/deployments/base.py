@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
 
-import os
 import time
 import uuid
 
@@ -29,19 +28,6 @@ class DeploymentsTest(functional_base.FunctionalTestsBase):
     def setUp(self):
         super().setUp()
         self.api = self._api(self.identity_client.session)
-        self.require_feature()
-
-    def require_feature(self):
-        """Skip on a cloud that lacks the change under test."""
-        # Heat without these changes answers 500.
-        probe = self.api.post('/software_deployments', json={})
-        if probe.status_code != 400:
-            self.lacks('Heat lacks the software deployment patches.')
-
-    def lacks(self, reason):
-        # Where the patches must be present, a skip would hide their loss.
-        self.assertNotIn('HEAT_REQUIRE_PATCHES', os.environ, reason)
-        self.skipTest(reason)
 
     def _api(self, user_session):
         return adapter.Adapter(user_session, service_type='orchestration',

@@ -17,7 +17,6 @@ FAILURES = (
     ("curl's default type", _BYTES, FORM),
     ('no type', _BYTES, None),
     ('charset', _BYTES, 'Application/JSON; charset=UTF-8'),
-    ('PowerShell string', _FAILURE.encode('latin-1'), JSON),
     ('PowerShell file', _FAILURE.encode('utf-16'), FORM),
 )
 
@@ -42,13 +41,29 @@ class BodyChecks:
     """For a route. start() gives a sender and a deployment's path."""
 
     def test_failures(self):
-        for label, body, content_type in FAILURES + (
-                ('chunked', iter([_BYTES[:9], _BYTES[9:]]), JSON),):
+        for label, body, content_type in FAILURES:
             send, path = self.start()
             self.expect(200, send(body, content_type))
             found = self.deployment(path)
             self.assertEqual('FAILED', found['status'], label)
             self.assertEqual(OUTPUT, found['output_values']['deploy_stdout'])
+
+    def test_a_chunked_body_is_read_whole_or_refused(self):
+        send, path = self.start()
+        response = send(iter([_BYTES[:9], _BYTES[9:]]), JSON)
+        # Apache answers 411 by itself. Behind others, Heat asks for a length.
+        self.assertIn(
+            (response.status_code, self.deployment(path)['status']),
+            ((200, 'FAILED'), (411, 'IN_PROGRESS'), (400, 'IN_PROGRESS')))
+        if response.status_code == 400:
+            self.assertIn('Content-Length', response.text)
+
+    def test_output_that_is_not_utf_8_does_not_cost_the_result(self):
+        send, path = self.start()
+        self.expect(200, send(_FAILURE.encode('latin-1'), JSON))
+        found = self.deployment(path)
+        self.assertEqual(('FAILED', 'gr\ufffd\ufffde\n'), (
+            found['status'], found['output_values']['deploy_stdout']))
 
     def test_successes(self):
         for label, body, content_type in SUCCESSES:

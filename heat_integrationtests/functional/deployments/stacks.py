@@ -48,14 +48,6 @@ class StacksTest(base.DeploymentsTest):
         super().setUp()
         self.answered = []
 
-    def require_feature(self):
-        self.require_schema('SoftwareDeployment', '"URL_SIGNAL"')
-
-    def require_schema(self, kind, word):
-        schema = self.api.get(f'/resource_types/OS::Heat::{kind}')
-        if word not in self.expect(200, schema).text:
-            self.lacks(f'OS::Heat::{kind} has no {word}.')
-
     def require_convergence(self):
         if not self.conf.convergence_engine_enabled:
             self.skipTest('Only convergence takes an update during another.')
@@ -109,3 +101,9 @@ class StacksTest(base.DeploymentsTest):
         self.answer(host, 'CREATE', 1)
         self.settle(stack, 'CREATE_COMPLETE')
         return stack, host
+
+    def outlast(self, seconds):
+        """Wait until Heat has applied a time limit of that length."""
+        path = self.new_deployment(signal_transport='URL_SIGNAL',
+                                   timeout=seconds)
+        self.until(lambda: self.deployment(path)['status'] == 'FAILED')

@@ -13,9 +13,6 @@ class AllAttributesTest(stacks.StacksTest):
         ('group', {'on': ['server'], 'names': {
             'deploy_stdouts', 'deploy_stderrs', 'deploy_status_codes'}})]
 
-    def require_feature(self):
-        self.require_schema('DeployedServer', 'no_new_deployments')
-
     def reporting(self, held, version):
         make = stacks.deployment if self.on == 'server' else stacks.group
         return base.template(

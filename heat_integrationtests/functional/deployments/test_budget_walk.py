@@ -38,9 +38,6 @@ def named(text):
 class BudgetWalkTest(test_random_walk.WalkTest):
     scenarios = [(f'seed {seed}', {'seed': seed}) for seed in SEEDS]
 
-    def require_feature(self):
-        self.require_schema('SoftwareDeploymentGroup', 'max_failures')
-
     def setUp(self):
         super().setUp()
         servers = self.create(base.template(**{

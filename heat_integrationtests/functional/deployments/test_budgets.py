@@ -2,8 +2,6 @@
 
 """Going around unreachable servers, budgets for failure, and order."""
 
-import time
-
 from heat_integrationtests.functional.deployments import base
 from heat_integrationtests.functional.deployments import stacks
 
@@ -11,9 +9,6 @@ DEFER = {'on_unreachable': 'defer', 'delivery_timeout': 3}
 
 
 class RolloutTest(stacks.StacksTest):
-    def require_feature(self):
-        self.require_schema('SoftwareDeploymentGroup', 'max_failures')
-
     def why(self, stack):
         return self.attribute(stack, 'run', 'deploy_deferred_because')
 
@@ -49,10 +44,10 @@ class UnreachableTest(RolloutTest):
         self.update(stack, self.body(2, **DEFER))
         path = self.deployment_of(stack)
         self.until(lambda: self.deployment(path)['run_state'] == 'PUBLISHED')
-        time.sleep(6)
+        self.outlast(6)
         run = self.take(host, 'UPDATE', 2)
         self.expect(200, other.signal())
-        time.sleep(5)
+        self.outlast(5)
         self.expect(200, run.signal())
         self.assertNotIn('behind', self.settle(stack, 'UPDATE_COMPLETE'))
 
@@ -119,6 +114,14 @@ class GroupTest(RolloutTest):
     def behind(self):
         return {name: why for name, why in self.why(self.stack).items() if why}
 
+    def test_with_no_order_its_stack_is_created_whole_as_in_stock_heat(self):
+        self.begin(self.fleet(1))
+        self.until(lambda: len(self.waiting(self.names)) == len(self.names))
+        self.assertEqual('CREATE_IN_PROGRESS', self.show(
+            self.nested(self.stack, 'run'))['stack_status'])
+        self.batch(self.names, 1)
+        self.settle(self.stack, 'CREATE_COMPLETE')
+
     def test_order_and_a_failed_canary(self):
         rolling = {'first': ['c'], 'batch_sizes': [1, '50%']}
         self.begin(self.fleet(1, rolling, max_failures='100%'))
@@ -153,7 +156,8 @@ class GroupTest(RolloutTest):
             self.batch(names, 1)
         self.settle(self.stack, 'CREATE_COMPLETE')
 
-        self.update(self.stack, fleet(2, **DEFER))
+        self.update(self.stack, fleet(2, on_unreachable='defer',
+                                      delivery_timeout=10))
         self.batch('b', 2, failing='b', dead='a')
         self.assertIn('resources.b', self.settle(self.stack, 'UPDATE_FAILED'))
         self.assertEqual({}, self.waiting('bcd'))

@@ -16,8 +16,8 @@ def value(of):
 
 
 class CatchUpTest(stacks.StacksTest):
-    def require_feature(self):
-        self.require_schema('SoftwareDeployment', '"catch_up"')
+    def setUp(self):
+        super().setUp()
         if not self.conf.convergence_engine_enabled:
             self.skipTest('Only convergence catches up.')
 

@@ -11,12 +11,7 @@ from heat_integrationtests.functional.deployments import waits
 PASTED = '{"status": "FAILURE", "reason": "package "xyz" not found"}'
 
 
-class RefusalsTest(waits.WaitsTest):
-    def require_feature(self):
-        self.require_schema('WaitCondition', 'members')
-
-
-class RoutesTest(RefusalsTest):
+class RoutesTest(waits.WaitsTest):
     scenarios = [
         ('url', {'handle': waits.handle('URL_SIGNAL')}),
         ('token', {'handle': waits.handle('TOKEN_SIGNAL')}),
@@ -55,7 +50,7 @@ class RoutesTest(RefusalsTest):
                       self.settle(self.stack, 'UPDATE_FAILED'))
 
 
-class ManualTest(RefusalsTest):
+class ManualTest(waits.WaitsTest):
     def test_a_script_that_builds_its_body_safely(self):
         if not test_wait_manual.PAGE.exists():
             self.skipTest('The manual is not installed with the tests.')

@@ -28,7 +28,9 @@ class HandleTokenTest(base.DeploymentsTest):
         token = self.attribute(stack, 'handle', 'token')
         url = self.attribute(stack, 'handle', 'endpoint')
         # Heat cannot tell a revoked token from an expired one.
-        self.expect(204, send('DELETE', f'{self.conf.auth_url}/auth/tokens'))
+        keystone = self.api.session.get_endpoint(service_type='identity',
+                                                 version=3).rstrip('/')
+        self.expect(204, send('DELETE', f'{keystone}/auth/tokens'))
         self.expect(401, send('GET', url.removesuffix('signal') + 'metadata'))
         self.expect(401, send('POST',
                               self.attribute(stack, 'other', 'endpoint')))

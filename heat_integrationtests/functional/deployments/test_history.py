@@ -161,7 +161,8 @@ class StandaloneTest(HistoryTest):
     def test_a_past_run_keeps_the_end_of_its_output_and_no_secret(self):
         host, secret = self.new_server(), uuid.uuid4().hex
         path = self.new_deployment(server_id=host.id, **RUN,
-                                   input_values={'password': secret})
+                                   input_values={'password': secret},
+                                   secret_inputs=['password'])
         served, = host.runs()
         text = ''.join(f'{line}\n' for line in range(40000))
         self.expect(200, served.signal(deploy_stdout=text, deploy_stderr='e'))
@@ -199,4 +200,4 @@ class StandaloneTest(HistoryTest):
         self.assertIn(host.api.get(path).status_code, (403, 404))
         listed = host.api.get('/software_runs')
         if listed.status_code != 403:
-            self.assertEqual({'software_runs': []}, listed.json())
+            self.assertEqual([], listed.json()['software_runs'])

@@ -10,9 +10,6 @@ from heat_integrationtests.functional.deployments import stacks
 class HoldsTest(stacks.StacksTest):
     flag_on = 'server'
 
-    def require_feature(self):
-        self.require_schema('DeployedServer', 'no_new_deployments')
-
     def held(self, held, version=1, extra=None, **properties):
         flag = {'no_new_deployments': held}
         if self.flag_on == 'server':

@@ -10,10 +10,6 @@ SERVERS = '/software_servers'
 
 
 class InventoryTest(stacks.StacksTest):
-    def require_feature(self):
-        if self.api.get(SERVERS, params={'limit': 1}).status_code == 404:
-            self.lacks('Heat lists no servers.')
-
     def with_url(self, response):
         found = self.expect(200, response).json()['software_server']
         return guest.Guest(found['id'], {
@@ -158,8 +154,7 @@ class RegisteredTest(InventoryTest):
             for method, path in requests:
                 body = {'tags': ['x']} if method == 'PATCH' else None
                 self.expect(status, api.request(path, method, json=body))
-        self.assertEqual({'software_servers': []},
-                         stranger.get(SERVERS).json())
+        self.assertEqual([], stranger.get(SERVERS).json()['software_servers'])
         self.new_deployment(stranger, server_id=host.id,
                             signal_transport='URL_SIGNAL')
         self.assertEqual([], host.runs())

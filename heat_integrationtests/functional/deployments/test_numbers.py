@@ -5,9 +5,6 @@ from heat_integrationtests.functional.deployments import waits
 
 
 class NumbersTest(waits.WaitsTest):
-    def require_feature(self):
-        self.require_schema('WaitCondition', 'min_success_percent')
-
     def assertNamed(self, name, kind, **properties):
         response = self.api.post('/stacks/preview', json={
             'stack_name': 'refused', 'template': base.template(

@@ -6,9 +6,6 @@ from heat_integrationtests.functional.deployments import stacks
 
 
 class PollUrlTest(stacks.StacksTest):
-    def require_feature(self):
-        self.require_schema('DeployedServer', 'POLL_URL')
-
     def test_a_server_switches_in_place_and_its_url_dies_with_it(self):
         stack, old = self.created(self.body(1, {'server': base.server(
             software_config_transport='POLL_SERVER_CFN')}))

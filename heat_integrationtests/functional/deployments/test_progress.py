@@ -15,9 +15,6 @@ def note(run, text=None, **fields):
 
 
 class SignsOfLife(stacks.StacksTest):
-    def require_feature(self):
-        self.require_schema('SoftwareDeployment', '"heartbeat_timeout"')
-
     def standalone(self, **fields):
         self.host = self.new_server(software_config_transport='POLL_URL')
         return self.new_deployment(server_id=self.host.id,
@@ -81,7 +78,7 @@ class LimitsTest(SignsOfLife):
 
         self.expect(200, self.api.put(path, json={
             'signal_transport': 'URL_SIGNAL', 'heartbeat_timeout': 1}))
-        time.sleep(3)  # the clock starts when the server fetches the run
+        self.outlast(2)  # the clock starts when the server fetches the run
         again = self.deployment(path)
         self.assertEqual(('PUBLISHED', None),
                          (again['run_state'], again['progress']))

@@ -345,7 +345,7 @@ class ModelWalkTest(WalkTest):
 
     def let_time_pass(self):
         self.steps.append('wait')
-        time.sleep(LIMIT + 1)
+        self.outlast(LIMIT)
 
     def run_standalone(self):
         name = self.rng.choice(SERVERS)
@@ -549,9 +549,6 @@ class HandleWalkTest(WalkTest):
     scenarios = [(f'seed {seed}', {'seed': seed})
                  for seed in range(max(1, WALKS // 4))]
     handles = 'first', 'second'
-
-    def require_feature(self):
-        self.require_schema('WaitCondition', 'members')
 
     def wanted(self, size):
         resources = {'group': {

@@ -68,7 +68,9 @@ class RetryTest(stacks.StacksTest):
         self.act(stack, 'suspend')
         self.settle(stack, 'SUSPEND_COMPLETE')
         self.act(stack, 'resume')
-        self.until(lambda: host.poll().ok)  # its user was disabled
+        # A poll while its user is being enabled can leave Keystone's cache
+        # saying that it is not.
+        self.reach(stack, 'server', 'RESUME_COMPLETE')
         self.answer(host, 'RESUME', 1, code=1)
         self.settle(stack, 'RESUME_FAILED')
         self.assertEqual('RESUME',

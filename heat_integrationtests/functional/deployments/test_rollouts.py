@@ -89,8 +89,8 @@ class RolloutTest(Rollouts):
         self.assertEqual(output, shown.json()['software_run'][
             'output_values']['deploy_stdout'])
         self.assertEqual(found['started_by'], first['started_by'])
-        for secret in ('hush', 'the-script'):
-            self.assertNotIn(secret, shown.text + self.api.get(PATH).text)
+        self.assertNotIn('hush', shown.text + self.api.get(PATH).text)
+        self.assertEqual('the-script', shown.json()['software_run']['config'])
         # The agent repeats a signal whose answer it missed.
         self.expect(200, canary.signal(deploy_stdout=output))
         self.expect(404, canary.signal(code=1))

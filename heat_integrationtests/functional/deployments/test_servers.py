@@ -78,15 +78,31 @@ class FullServerTest(base.DeploymentsTest):
                 {c['id'] for c in configs if c['name'] == name},
                 {run.id for run in host.runs()})
 
+    def fill(self, **fields):
+        """Return the deployments that fit, and the refusal of the next."""
+        kept = []
+        for _ in range(100):
+            response = self.api.post('/software_deployments', json=fields)
+            if not response.ok:
+                break
+            kept.append('/software_deployments/{id}'.format(
+                **response.json()['software_deployment']))
+            self.addCleanup(self.api.delete, kept[-1])
+        return kept, self.expect(413, response).text
+
     def test_one_script_too_many(self):
         host = self.new_server(software_config_transport=self.poll)
         name, text = uuid.uuid4().hex, '#' * self.size
         large = self.new_config(name=name, config=text)
         small = self.new_config(name=name)
         run = {'server_id': host.id, 'signal_transport': 'URL_SIGNAL'}
-        kept = [self.new_deployment(config_id=large, **run)
-                for _ in range(self.fitting)]
         little = self.new_deployment(config_id=small, **run)
+        kept, refusal = self.fill(config_id=large, **run)
+        if 'max_allowed_packet' in refusal:  # this cloud's comes first
+            self.limit = 'max_allowed_packet'
+            self.fill(config_id=self.new_config(config=text[:400000]), **run)
+        else:
+            self.assertEqual(self.fitting, len(kept))
 
         before, new = self.stored(host, name), '/software_deployments'
         for method, path, body in (

@@ -1,15 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 
-import time
-
 from heat_integrationtests.functional.deployments import base
 from heat_integrationtests.functional.deployments import stacks
 
 
 class TimeoutsTest(stacks.StacksTest):
-    def require_feature(self):
-        self.require_schema('SoftwareDeployment', 'delivery_timeout')
-
     def assertExplained(self, stack, host, words):
         for reason in (
                 self.deployment(self.deployment_of(stack))['status_reason'],
@@ -99,28 +94,22 @@ class OwnTimeTest(stacks.StacksTest):
                             'kind': 'SoftwareDeploymentGroup'})]
     LIMIT = 8
 
-    def require_feature(self):
-        self.require_schema('SoftwareDeployment', 'delivery_timeout')
-
     def version(self, number):
         return self.body(number, on=self.on, kind=self.kind,
                          actions=stacks.ALL, timeout=self.LIMIT,
                          delivery_timeout=self.LIMIT)
 
-    def outlast_the_limit(self):
-        time.sleep(self.LIMIT + 1)
-
     def test_an_update_and_its_retry(self):
         stack, host = self.created(self.version(1))
         for code, status in ((1, 'UPDATE_FAILED'), (0, 'UPDATE_COMPLETE')):
-            self.outlast_the_limit()
+            self.outlast(self.LIMIT)
             self.update(stack, self.version(2))
             self.answer(host, 'UPDATE', 2, code)
             self.settle(stack, status)
 
     def test_a_delete(self):
         stack, host = self.created(self.version(1))
-        self.outlast_the_limit()
+        self.outlast(self.LIMIT)
         self.delete(stack)
         self.answer(host, 'DELETE', 1)
         self.settle(stack, 'DELETE_COMPLETE')

@@ -22,12 +22,9 @@ SERVER = {
 
 
 class ManualTest(waits.WaitsTest):
-    def require_feature(self):
-        self.require_schema('WaitCondition', 'members')
+    def setUp(self):
         if not PAGE.exists():
             self.skipTest('The manual is not installed with the tests.')
-
-    def setUp(self):
         super().setUp()
         page = PAGE.read_text().replace('OS::Nova::Server', 'server.yaml')
         self.group, member, self.scaling = map(textwrap.dedent, re.findall(

@@ -26,9 +26,6 @@ def body(members, **properties):
 
 
 class MembersTest(waits.WaitsTest):
-    def require_feature(self):
-        self.require_schema('WaitCondition', 'members')
-
     def waiting(self):
         """Wait for the condition to start, and to have had time to finish."""
         def status():

@@ -4,6 +4,7 @@
 
 import json
 
+import fixtures
 import requests
 
 from heat_integrationtests.functional.deployments import base
@@ -22,12 +23,11 @@ def condition(timeout=300, **properties):
 
 
 class WaitsTest(base.DeploymentsTest):
-    def require_feature(self):
-        self.require_schema('WaitConditionHandle', '"URL_SIGNAL"')
-
-    def require_schema(self, kind, word):
-        if word not in self.api.get(f'/resource_types/OS::Heat::{kind}').text:
-            self.lacks(f'OS::Heat::{kind} has no {word}.')
+    def setUp(self):
+        super().setUp()
+        if self.conf.ca_file:  # for the scripts that stand in for a server's
+            self.useFixture(fixtures.EnvironmentVariable('CURL_CA_BUNDLE',
+                                                         self.conf.ca_file))
 
     def start(self, body, **fields):
         """Create a stack, and find the URL of its handle."""

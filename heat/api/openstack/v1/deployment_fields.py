@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""What the fields of a software deployment request may hold."""
+"""The schemas of requests for software deployments, and their check.
+
+The description of a field says what it must be, for an error to quote.
+"""
 
 from collections import abc
 from typing import Any
@@ -10,16 +13,16 @@ import jsonschema
 from heat.common import exception
 from heat.common.i18n import _
 
+Json = dict[str, Any]
+
 STATUSES = ('IN_PROGRESS', 'COMPLETE', 'FAILED')
 _ACTIONS = ('INIT', 'CREATE', 'UPDATE', 'DELETE', 'SUSPEND', 'RESUME',
             'ROLLBACK', 'ADOPT', 'SNAPSHOT', 'CHECK', 'RESTORE')
 
-# A schema, and how to say it.
-Rule = tuple[dict[str, Any], str]
 
-
-def one_of(values: abc.Sequence[str]) -> Rule:
-    return {'enum': list(values)}, _('one of %s') % ', '.join(values)
+def one_of(values: abc.Sequence[str]) -> Json:
+    return {'enum': list(values),
+            'description': _('one of %s') % ', '.join(values)}
 
 
 def _storable(length: int) -> str:
@@ -27,73 +30,63 @@ def _storable(length: int) -> str:
     return r'^[^\x00\ud800-\udfff]{1,%d}\Z' % length
 
 
-def _identifier(length: int) -> Rule:
-    return ({'type': 'string', 'pattern': _storable(length)},
-            _('an ID of at most %d characters') % length)
+def _identifier(length: int) -> Json:
+    return {'type': 'string', 'pattern': _storable(length),
+            'description': _('an ID of at most %d characters') % length}
 
 
-ID, LONG_ID = _identifier(36), _identifier(255)
-WHOLE_NUMBER: Rule = ({'type': 'string', 'pattern': r'^[0-9]{1,9}\Z'},
-                      _('a whole number'))
-_MAP: Rule = {'type': 'object'}, _('a map')
-_WORD: Rule = ({'type': ['string', 'number', 'boolean'],
-                'pattern': _storable(255)},
-               _('text of at most 255 characters'))
-ACTION = _ACTION, _ACTION_TEXT = one_of(_ACTIONS)
+ID, LONG_ID, ACTION = _identifier(36), _identifier(255), one_of(_ACTIONS)
+MAP = {'type': 'object', 'description': _('a map')}
+WORD = {'type': ['string', 'number', 'boolean'], 'pattern': _storable(255),
+        'description': _('text of at most 255 characters')}
 
-RULES: dict[str, Rule] = {
-    'config_id': LONG_ID,
-    'server_id': ID,
-    'stack_user_project_id': _identifier(64),
-    'output_values': _MAP,
-    'status': _WORD,
-    'action': _WORD,
-}
+_COMMON = {'config_id': LONG_ID, 'status': WORD, 'action': WORD}
+CREATE: Json = {'required': ['config_id', 'server_id'], 'properties': {
+    **_COMMON, 'server_id': ID, 'stack_user_project_id': _identifier(64)}}
+UPDATE: Json = {'properties': {**_COMMON, 'output_values': MAP}}
 # With a signal_transport Heat starts a run, and so acts on these fields.
 # Without one it only keeps them for the caller.
-_RUN_RULES: dict[str, Rule] = {
-    'input_values': _MAP,
-    'status': one_of(STATUSES),
+_RUN: Json = {'properties': {
+    'input_values': MAP, 'status': one_of(STATUSES),
     # heat-tempest-plugin's interoperability tests send ACTION0 and ACTION1.
-    'action': ({'anyOf': [_ACTION, {'type': 'string',
-                                    'pattern': r'^ACTION[0-9]{1,9}\Z'}]},
-               _ACTION_TEXT),
-}
+    'action': {'description': ACTION['description'], 'anyOf': [
+        ACTION, {'type': 'string', 'pattern': r'^ACTION[0-9]{1,9}\Z'}]}}}
 
 
-def check(body: abc.Mapping[str, Any], rules: abc.Mapping[str, Rule],
-          required: abc.Collection[str] = ()) -> None:
-    for field, (schema, expected) in rules.items():
-        value = body.get(field)
-        # Clients send an empty value for a field that they leave unset.
-        if value in (None, '', [], {}) and field not in required:
-            continue
-        if not jsonschema.Draft7Validator(schema).is_valid(value):
+def without_blanks(given: abc.Mapping[str, Any]) -> Json:
+    """Clients send an empty value for a field that they leave unset."""
+    return {name: value for name, value in given.items()
+            if value not in (None, '', [], {})}
+
+
+def check(given: Any, schema: Json) -> Json:
+    """Return a body or a query, or refuse it by the name of a field."""
+    if not isinstance(given, dict):
+        raise exception.Invalid(reason=_('the body must be a JSON object.'))
+    fields = schema['properties']
+    for error in jsonschema.Draft7Validator(schema).iter_errors(given):
+        if error.validator == 'additionalProperties':
             raise exception.Invalid(
-                reason=_('"%(field)s" must be %(expected)s.')
-                % {'field': field, 'expected': expected})
+                reason=_('%(field)a is not one of %(known)s.') % {
+                    'field': min(given.keys() - fields)[:60],
+                    'known': ', '.join(fields)})
+        name = error.path[0] if error.path else next(
+            name for name in schema['required'] if name not in given)
+        raise exception.Invalid(
+            reason=_('"%(field)s" must be %(expected)s.')
+            % {'field': name, 'expected': fields[name]['description']})
+    return given
 
 
-def refuse_unknown(given: abc.Iterable[str],
-                   known: abc.Collection[str]) -> None:
-    """A misspelt filter would list everything, and a limit limit nothing."""
-    for field in given:
-        if field not in known:
-            raise exception.Invalid(
-                reason=_('%(field)s is not one of %(known)s.')
-                % {'field': ascii(field[:60]), 'known': ', '.join(known)})
+def _check_body(body: Json, schema: Json) -> None:
+    if body.get('signal_transport'):
+        check(without_blanks(body), _RUN)
+    check(without_blanks(body), schema)
 
 
-def _rules(body: abc.Mapping[str, Any],
-           ignored: abc.Container[str]) -> dict[str, Rule]:
-    rules = {**RULES, **_RUN_RULES} if body.get('signal_transport') else RULES
-    return {field: rules[field] for field in rules if field not in ignored}
+def check_create(body: Json) -> None:
+    _check_body(body, CREATE)
 
 
-def check_create(body: abc.Mapping[str, Any]) -> None:
-    check(body, _rules(body, ignored=['output_values']),
-          required=['config_id', 'server_id'])
-
-
-def check_update(body: abc.Mapping[str, Any]) -> None:
-    check(body, _rules(body, ignored=['server_id', 'stack_user_project_id']))
+def check_update(body: Json) -> None:
+    _check_body(body, UPDATE)

@@ -2,63 +2,35 @@
 
 """Reading the requests that ask for a page of a list, or for a run."""
 
-from collections import abc
 from typing import Any
 
 from heat.api.openstack.v1 import deployment_fields
+from heat.api.openstack.v1 import software_schemas as schemas
 from heat.common import exception
 from heat.common.i18n import _
 from heat.common import wsgi
-from heat.rpc import deployments as rpc
+from heat.rpc import software as rpc
 
 Json = dict[str, Any]
 
-_LONGEST_PAGE = 1000
-_PAGE_RULES = {'status': deployment_fields.RULES['status'],
-               'limit': deployment_fields.WHOLE_NUMBER,
-               'marker': deployment_fields.ID}
-
-_TIMEOUTS = ('timeout', 'delivery_timeout', 'heartbeat_timeout')
-_LIMITS = (*_TIMEOUTS, 'fail_if_lost')
-_SECONDS = ({'type': 'integer', 'minimum': 1, 'maximum': 10 ** 9},
-            _('a positive whole number of seconds'))
-RUN_RULES = {
-    'signal_transport': deployment_fields.one_of(
-        ('URL_SIGNAL', 'CFN_SIGNAL', 'NO_SIGNAL')),
-    **dict.fromkeys(_TIMEOUTS, _SECONDS),
-    'fail_if_lost': ({'type': 'boolean'}, _('true or false')),
-    'secret_inputs': ({'type': 'array', 'items': {'type': 'string'}},
-                      _('a list of the names of inputs')),
-}
 # Heat sets the status, its reason and the outputs of a run.
 _RUN_FIELDS = ('config_id', 'server_id', 'stack_user_project_id', 'action',
                'input_values', 'secret_inputs', 'signal_transport')
 
 
-def filters(req: wsgi.Request,
-            rules: abc.Mapping[str, deployment_fields.Rule]) -> Json:
-    """Check a list's parameters, and return those that are not empty."""
-    deployment_fields.refuse_unknown(req.params, rules)
-    deployment_fields.check(req.params, rules)
-    return {name: req.params[name] for name in rules if req.params.get(name)}
-
-
-def pop_limit(given: Json) -> int:
-    """Take the size of a page out of the filters."""
-    return min(int(given.pop('limit', _LONGEST_PAGE)), _LONGEST_PAGE)
-
-
 def asks_for_page(req: wsgi.Request) -> bool:
-    return any(req.params.get(name) for name in _PAGE_RULES)
+    return any(req.params.get(name)
+               for name in schemas.LIST_DEPLOYMENTS['properties'])
 
 
-def page(req: wsgi.Request) -> list[Json]:
-    deployment_fields.check(req.params, rules=_PAGE_RULES)
-    given = {name: value for name, value in req.params.items() if value}
-    found = rpc.list_deployments(
-        req.context, {name: given[name] for name in ('server_id', 'status')
-                      if name in given},
-        int(given['limit']) if 'limit' in given else None, given.get('marker'))
+def page(req: wsgi.Request) -> Json:
+    given = deployment_fields.check(
+        deployment_fields.without_blanks(req.params), schemas.LIST_DEPLOYMENTS)
+    limit = int(given['limit']) if 'limit' in given else None
+    found: list[Json] = rpc.call(
+        req.context, 'list_deployments', marker=given.get('marker'),
+        filters={name: given[name] for name in ('server_id', 'status')
+                 if name in given}, limit=limit)
     # A caller's own status is known only by the deployments that have it.
     # Clients rely on this refusal to tell that the filter exists.
     if not (found or 'marker' in given
@@ -66,17 +38,18 @@ def page(req: wsgi.Request) -> list[Json]:
         raise exception.Invalid(
             reason=_('"status" must be %s, or the status of a deployment '
                      'in this list.') % ', '.join(deployment_fields.STATUSES))
-    return found
+    return schemas.page(req, 'software_deployments', found, limit)
 
 
 def run_request(body: Json) -> Json | None:
     """Return what a body asks of a run, or None if it is a plain request."""
-    needs_run = any(body.get(name) for name in (*_LIMITS, 'secret_inputs'))
-    only_limits = bool(body) and set(body) <= set(_LIMITS)
+    needs_run = any(body.get(name)
+                    for name in (*schemas.LIMITS, 'secret_inputs'))
+    only_limits = bool(body) and set(body) <= set(schemas.LIMITS)
     deployment_fields.check(
-        body, rules=RUN_RULES,
-        required=['signal_transport'] if needs_run and not only_limits
-        else [])
+        deployment_fields.without_blanks(body),
+        schemas.START_RUN if needs_run and not only_limits
+        else schemas.LIMIT_RUN)
     if not (body.get('signal_transport') or only_limits):
         return None
     request = {field: body[field] for field in _RUN_FIELDS if body.get(field)}
@@ -84,5 +57,5 @@ def run_request(body: Json) -> Json | None:
     if body.get('input_values') == {}:
         request['input_values'] = {}
     request.update({name: body[name] or None
-                    for name in _LIMITS if name in body})
+                    for name in schemas.LIMITS if name in body})
     return request

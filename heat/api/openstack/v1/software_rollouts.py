@@ -2,52 +2,16 @@
 
 """Rollouts: one config, run on many servers by the engine."""
 
-from collections import abc
-from typing import Any
-
 from webob import exc
 
 from heat.api.openstack.v1 import deployment_fields as fields
-from heat.api.openstack.v1 import deployment_requests
+from heat.api.openstack.v1 import software_schemas as schemas
 from heat.api.openstack.v1 import util
-from heat.common import exception
-from heat.common.i18n import _
 from heat.common import serializers
 from heat.common import wsgi
-from heat.engine.deployments import rollout_policy
-from heat.engine.rollouts import standing
-from heat.rpc import rollouts as rpc
+from heat.rpc import software as rpc
 
-Json = dict[str, Any]
-
-_MOST_SERVERS = 10000
-_FLAG: fields.Rule = {'type': 'boolean'}, _('true or false')
-# Each count or percentage, with the least that it may be.
-_AMOUNTS = {'canary': 0, 'max_parallel': 1, 'max_errors': 0}
-
-_RETRY_RULES = {
-    **{name: rule for name, rule in deployment_requests.RUN_RULES.items()
-       if name not in ('signal_transport', 'secret_inputs')},
-    'skip_silent': _FLAG,
-    'comment': ({'type': 'string', 'maxLength': 255},
-                _('text of at most 255 characters')),
-    'request_key': fields.LONG_ID,
-}
-_CREATE_RULES = {
-    'config_id': fields.LONG_ID,
-    'servers': ({'type': 'array', 'minItems': 1, 'maxItems': _MOST_SERVERS,
-                 'items': {'type': 'string', 'pattern': r'^[ -~]{1,36}\Z'}},
-                _('a list of 1 to %d server IDs') % _MOST_SERVERS),
-    'input_values': ({'type': 'object'}, _('a map')),
-    'secret_inputs': deployment_requests.RUN_RULES['secret_inputs'],
-    'action': fields.ACTION,
-    'signal_transport': fields.one_of(('URL_SIGNAL', 'CFN_SIGNAL')),
-    'keep': _FLAG,
-    'allow_unknown': _FLAG,
-    **_RETRY_RULES,
-}
-_FILTERS = {'status': fields.one_of(standing.STATUSES), 'marker': fields.ID,
-            'limit': fields.WHOLE_NUMBER}
+Json = fields.Json
 
 
 class SoftwareRolloutController:
@@ -56,63 +20,53 @@ class SoftwareRolloutController:
     @util.registered_policy_enforce
     def index(self, req: wsgi.Request) -> Json:
         """List rollouts, newest first."""
-        given = deployment_requests.filters(req, _FILTERS)
-        limit = deployment_requests.pop_limit(given)
-        return {'software_rollouts': rpc.index(req.context, limit, **given)}
+        given = schemas.query(req, schemas.LIST_ROLLOUTS)
+        return schemas.page(req, 'software_rollouts', rpc.call(
+            req.context, 'list_rollouts', **given), given['limit'])
 
     @util.registered_policy_enforce
     def create(self, req: wsgi.Request, body: object = None) -> Json:
         """Start a rollout, and answer without waiting for it."""
-        request = _read(body, _CREATE_RULES, ['config_id', 'servers'])
-        return {'software_rollout': rpc.create(req.context, request)}
+        return {'software_rollout': rpc.call(
+            req.context, 'create_rollout',
+            request=_read(body, schemas.CREATE_ROLLOUT))}
 
     @util.registered_policy_enforce
     def show(self, req: wsgi.Request, rollout_id: str) -> Json:
-        return {'software_rollout': rpc.show(req.context, _id(rollout_id))}
+        return {'software_rollout': _call(req, 'show_rollout', rollout_id)}
 
     @util.registered_policy_enforce
     def cancel(self, req: wsgi.Request, rollout_id: str,
                body: object = None) -> Json:
-        return {'software_rollout': rpc.cancel(req.context, _id(rollout_id))}
+        return {'software_rollout': _call(req, 'cancel_rollout', rollout_id)}
 
     @util.registered_policy_enforce
     def delete(self, req: wsgi.Request, rollout_id: str,
                body: object = None) -> None:
-        rpc.delete(req.context, _id(rollout_id))
+        _call(req, 'delete_rollout', rollout_id)
         raise exc.HTTPNoContent()
 
     @util.registered_policy_enforce
     def retry(self, req: wsgi.Request, rollout_id: str,
               body: object = None) -> Json:
         """Start a rollout on the servers where this one did not succeed."""
-        return {'software_rollout': rpc.retry(req.context, _id(rollout_id),
-                                              _read(body, _RETRY_RULES))}
+        return {'software_rollout': _call(
+            req, 'retry_rollout', rollout_id,
+            request=_read(body, schemas.RETRY_ROLLOUT))}
 
 
-def _id(rollout_id: str) -> str:
-    fields.check({'rollout_id': rollout_id}, {'rollout_id': fields.LONG_ID})
-    return rollout_id
+def _call(req: wsgi.Request, method: str, rollout_id: str,
+          **arguments: object) -> object:
+    return rpc.call(req.context, method, **arguments, **fields.check(
+        {'rollout_id': rollout_id}, schemas.ROLLOUT_PATH))
 
 
-def _read(body: object, rules: abc.Mapping[str, fields.Rule],
-          required: abc.Collection[str] = ()) -> Json:
+def _read(body: object, schema: Json) -> Json:
     """Check a body, and return the fields that are not null."""
-    if not isinstance(body, dict | None):
-        raise exception.Invalid(reason=_('the body must be a JSON object.'))
-    given = {name: value for name, value in (body or {}).items()
-             if value is not None}
-    # A misspelt limit would let a script loose on every server.
-    if unknown := sorted(given.keys() - rules.keys() - _AMOUNTS.keys()):
-        raise exception.Invalid(
-            reason=_('%a is not a field of this request.') % unknown[0][:64])
-    fields.check(given, rules, required=[*required, *given])
-    for name in given.keys() & _AMOUNTS.keys():
-        try:
-            rollout_policy.Amount.parse(given[name], f'"{name}"',
-                                        _AMOUNTS[name])
-        except ValueError as error:
-            raise exception.Invalid(reason=f'{error}.') from None
-    return given
+    if isinstance(body, dict):
+        body = {name: value for name, value in body.items()
+                if value is not None}
+    return fields.check({} if body is None else body, schema)
 
 
 def routes() -> list[dict[str, str]]:

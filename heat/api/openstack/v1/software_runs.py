@@ -8,24 +8,16 @@ from oslo_utils import timeutils
 from webob import exc
 
 from heat.api.openstack.v1 import deployment_fields
-from heat.api.openstack.v1 import deployment_requests
+from heat.api.openstack.v1 import software_schemas as schemas
 from heat.api.openstack.v1 import util
 from heat.common import exception
 from heat.common.i18n import _
+from heat.common import masking
 from heat.common import serializers
 from heat.common import wsgi
-from heat.engine.deployments import states
-from heat.rpc import deployments as rpc
+from heat.rpc import software as rpc
 
-_ID = deployment_fields.ID
 _TIMES = 'since', 'ended_since'
-_FILTERS = {
-    'server_id': _ID, 'deployment_id': _ID, 'stack_id': _ID, 'marker': _ID,
-    'rollout_id': _ID,
-    'state': deployment_fields.one_of(list(states.State)),
-    'limit': deployment_fields.WHOLE_NUMBER,
-    **dict.fromkeys(_TIMES, ({'type': 'string'}, _('a time'))),
-}
 
 
 class SoftwareRunController:
@@ -34,29 +26,32 @@ class SoftwareRunController:
     @util.registered_policy_enforce
     def index(self, req: wsgi.Request) -> dict[str, Any]:
         """List runs, newest first."""
-        given = deployment_requests.filters(req, _FILTERS)
+        given = schemas.query(req, schemas.LIST_RUNS)
         given.update({name: _in_utc(name, given[name])
                       for name in _TIMES if name in given})
-        limit = deployment_requests.pop_limit(given)
-        return {'software_runs': rpc.list_runs(req.context, limit, **given)}
+        return schemas.page(req, 'software_runs', rpc.call(
+            req.context, 'list_runs', **given), given['limit'])
 
     @util.registered_policy_enforce
     def show(self, req: wsgi.Request, run_id: str) -> dict[str, Any]:
-        """Show a run, with its outputs and its transitions."""
-        return {'software_run': rpc.show_run(req.context, _id(run_id))}
+        """Show a run, with its script, values, outputs and transitions."""
+        run = _call(req, 'show_run', run_id)
+        if getattr(req.context, 'gets_masked_answers', False):  # a reader
+            for name in ('config', 'input_values'):
+                run[name] = masking.everything(run[name])
+        return {'software_run': run}
 
     @util.registered_policy_enforce
     def erase(self, req: wsgi.Request, run_id: str,
               body: object = None) -> None:
         """Erase what a run printed, and keep the record that it ran."""
-        rpc.erase_run(req.context, _id(run_id))
+        _call(req, 'erase_run', run_id)
         raise exc.HTTPNoContent()
 
 
-def _id(run_id: str) -> str:
-    deployment_fields.check({'run_id': run_id},
-                            {'run_id': deployment_fields.LONG_ID})
-    return run_id
+def _call(req: wsgi.Request, method: str, run_id: str) -> Any:
+    return rpc.call(req.context, method, **deployment_fields.check(
+        {'run_id': run_id}, schemas.RUN_PATH))
 
 
 def _in_utc(field: str, moment: str) -> str:

@@ -5,6 +5,7 @@
 from collections import abc
 import contextlib
 
+from kombu import exceptions as kombu_errors
 from oslo_db import exception as db_exception
 from oslo_log import log as logging
 import oslo_messaging
@@ -15,13 +16,15 @@ from heat.common.i18n import _
 
 LOG = logging.getLogger(__name__)
 
+# oslo.messaging lets kombu's error through when it opens a new connection.
+_UNANSWERED = (oslo_messaging.MessagingTimeout, kombu_errors.OperationalError,
+               oslo_messaging.MessageDeliveryFailure)
 _OUTAGES = (db_exception.DBConnectionError, db_exception.DBDeadlock,
-            sqlalchemy.exc.TimeoutError, oslo_messaging.MessagingTimeout,
-            oslo_messaging.MessageDeliveryFailure,
-            exception.ServiceUnavailable)
-# All that RPC keeps of an error's kind.
+            sqlalchemy.exc.TimeoutError, exception.ServiceUnavailable,
+            *_UNANSWERED)
+# All that RPC keeps of an error's kind. SQLAlchemy shares kombu's name.
 _NAMES = {each.__name__ for kind in _OUTAGES
-          for each in (kind, *kind.__subclasses__())}
+          for each in (kind, *kind.__subclasses__())} - {'OperationalError'}
 
 
 def caused(error: BaseException | None) -> bool:
@@ -53,7 +56,5 @@ def explained(error: Exception) -> Exception:
     if isinstance(error, exception.HeatException) or not caused(error):
         return error
     return exception.ServiceUnavailable(reason=(
-        _('heat-engine did not answer.')
-        if isinstance(error, (oslo_messaging.MessagingTimeout,
-                              oslo_messaging.MessageDeliveryFailure))
+        _('heat-engine did not answer.') if isinstance(error, _UNANSWERED)
         else _('The database did not answer.')))

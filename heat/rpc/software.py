@@ -104,7 +104,7 @@ class PollNews(TypedDict):
     batch: int
     # Sources, or None if any answer may be out of date.
     changed: list[str] | None
-    # For each URL that was in doubt.
+    # For each unverified URL that was asked about.
     valid: list[bool]
 
 

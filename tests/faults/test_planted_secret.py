@@ -242,7 +242,7 @@ class PlantedSecretTest(base.FaultTest):
 
         self.assertEqual([], self.found_in(
             (query, str(self.sql(f'SELECT {query}'))) for query in (
-                *(f'* FROM {table}' for table in models.Base.metadata.tables),
+                *(f'* FROM {table}' for table in models.metadata().tables),
                 'resource_status_reason FROM event', *(
                     f'status_reason FROM {table}' for table
                     in ('stack', 'resource', 'software_deployment')))))

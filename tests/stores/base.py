@@ -3,7 +3,6 @@
 """Tests on a cloud with Swift and Zaqar."""
 
 import json
-import time
 import uuid
 
 from keystoneauth1 import adapter
@@ -76,7 +75,7 @@ class StoresTest(base.AgentTest):
             body if isinstance(body, bytes) else json.dumps(body))))
 
     def assertStillWaiting(self, stack):
-        time.sleep(3)  # Heat looks in Swift and Zaqar every second
+        self.outlast(2)  # Heat looks in Swift and Zaqar every second
         found = self.show(stack)
         self.assertIn('IN_PROGRESS', found['stack_status'],
                       found['stack_status_reason'])

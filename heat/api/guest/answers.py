@@ -21,7 +21,7 @@ Url = rpc.PollUrl
 CURRENT_SECONDS = 2.0
 # For changes that no engine of ours logged, such as an edit of the database.
 LIFETIME_SECONDS = 3600.0
-MOST_VALID, MOST_REFUSED, MOST_DOUBTS = 200000, 20000, 2000
+MOST_VALID, MOST_REFUSED, MOST_UNVERIFIED = 200000, 20000, 2000
 # How many URLs that prove wrong may reach an engine: at once, and a second.
 WRONG_BURST, WRONG_RATE = 100.0, 5.0
 # What an answer takes beyond its body.
@@ -52,7 +52,7 @@ class Question:
     batch: int | None
     polled: list[rpc.ServerKey]
     seconds_ago: float
-    doubts: list[Url]
+    unverified: list[Url]
 
 
 class Answers:
@@ -70,7 +70,7 @@ class Answers:
         self._news_at = float('-inf')
         # For the next question.
         self._polls: dict[rpc.ServerKey, float] = {}
-        self._doubts: set[Url] = set()
+        self._unverified: set[Url] = set()
 
     def is_valid(self, url: Url) -> bool:
         return url in self._sources
@@ -100,8 +100,8 @@ class Answers:
         is_refused = self._refused.get(url)
         if is_refused or (is_stranger and self._trust < 1):
             # If it is right after all, the next news says so.
-            if len(self._doubts) < MOST_DOUBTS:
-                self._doubts.add(url)
+            if len(self._unverified) < MOST_UNVERIFIED:
+                self._unverified.add(url)
             raise capability.unknown() if is_refused else (
                 exception.ServiceUnavailable(reason=_(
                     'Too many unknown URLs are being polled.')))
@@ -135,7 +135,7 @@ class Answers:
     def question(self, now: float) -> Question:
         return Question(now, self._batch, list(self._polls),
                         now - min(self._polls.values(), default=now),
-                        list(self._doubts))
+                        list(self._unverified))
 
     def learn(self, question: Question, news: rpc.PollNews) -> None:
         changed = news['changed']
@@ -151,8 +151,8 @@ class Answers:
         for server in question.polled:
             if self._polls[server] <= question.asked_at:
                 del self._polls[server]
-        self._doubts.difference_update(question.doubts)
-        for url, is_valid in zip(question.doubts, news['valid']):
+        self._unverified.difference_update(question.unverified)
+        for url, is_valid in zip(question.unverified, news['valid']):
             if is_valid:
                 self._admit(url, '')
             else:

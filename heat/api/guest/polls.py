@@ -100,7 +100,7 @@ class Polls:
                 news = rpc.client(
                     timeout=_LATE_NEWS_SECONDS if has_failed else _TRY_SECONDS
                 ).call(cnxt, 'poll_news', batch=question.batch,
-                       polled=question.polled, doubts=question.doubts,
+                       polled=question.polled, unverified=question.unverified,
                        seconds_ago=question.seconds_ago)
                 with self._news:
                     self._answers.learn(question, news)

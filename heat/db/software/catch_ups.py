@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Queries of the traversals that are catch-ups, and of stacks due for one."""
+"""The traversals that are catch-ups, and the stacks that are due for one."""
 
 from collections import abc
 import datetime
 
 from oslo_utils import timeutils
 import sqlalchemy
+from sqlalchemy import orm
 
 from heat.common import context
 from heat.db import api as db_api
@@ -15,8 +16,21 @@ from heat.db.software import models
 from heat.db.software import resources
 
 Context = context.RequestContext
-_CatchUp, _Run, _Server = models.CatchUp, models.Run, models.Server
+_Run, _Server = models.Run, models.Server
 _Resource, _Stack = heat_models.Resource, heat_models.Stack
+
+
+class _CatchUp(models.Base):
+    """A traversal that Heat began by itself, or what a failed one left."""
+
+    __tablename__ = 'stack_catch_up'
+
+    stack_id: orm.Mapped[str] = models.text(36, primary_key=True)
+    traversal: orm.Mapped[str] = models.text(36, primary_key=True)
+    has_failed: orm.Mapped[bool]
+    created_at: orm.Mapped[datetime.datetime]
+
+
 _IS_CURRENT = ((_CatchUp.stack_id == _Stack.id)
                & (_CatchUp.traversal == _Stack.current_traversal))
 

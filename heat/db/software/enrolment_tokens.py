@@ -1,18 +1,38 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Queries of enrolment tokens. One that has expired is as good as gone."""
+"""Enrolment tokens. One that has expired is as good as gone."""
+
+import datetime
 
 from oslo_utils import timeutils
 import sqlalchemy
+from sqlalchemy import orm
 
 from heat.common import context
 from heat.db import api as db_api
 from heat.db.software import models
+from heat.db import types
 
 Context = context.RequestContext
-Token = models.EnrolmentToken
-
 _PLAINLY = {'synchronize_session': False}
+
+
+class Token(models.Base):
+    """Lets machines register themselves as servers of a project."""
+
+    __tablename__ = 'software_enrolment_token'
+
+    id: orm.Mapped[str] = models.text(36, primary_key=True)
+    project_id: orm.Mapped[str] = models.text(64, index=True)
+    token_digest: orm.Mapped[str] = models.text(64)
+    # For their poll URLs. A machine's request has no catalog to find it in.
+    base_url: orm.Mapped[str]
+    tags: orm.Mapped[list[str] | None] = orm.mapped_column(types.Json)
+    uses: orm.Mapped[int]
+    used: orm.Mapped[int]
+    created_at: orm.Mapped[datetime.datetime]
+    created_by: orm.Mapped[str] = models.text(255)
+    expires_at: orm.Mapped[datetime.datetime] = orm.mapped_column(index=True)
 
 
 @db_api.retry_on_deadlock

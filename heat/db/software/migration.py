@@ -19,7 +19,6 @@ from heat.db import api as db_api
 from heat.db.software import models
 
 VERSION_TABLE = 'alembic_version_deployments'
-_TABLES = models.Base.metadata.tables
 
 
 def db_sync(engine: sqlalchemy.Engine | None = None) -> None:
@@ -31,7 +30,7 @@ def db_sync(engine: sqlalchemy.Engine | None = None) -> None:
         command.upgrade(config, 'head')
         for name, (charset, collation) in _mismatched(connection).items():
             if charset in ('utf8', 'utf8mb3'):
-                _escape_wide_text(connection, _TABLES[name])
+                _escape_wide_text(connection, models.metadata().tables[name])
             connection.exec_driver_sql(
                 f'ALTER TABLE {name} CONVERT TO CHARACTER SET {charset} '
                 f'COLLATE {collation}')
@@ -50,8 +49,9 @@ def _mismatched(connection: sqlalchemy.Connection
         'FROM information_schema.columns WHERE table_schema = DATABASE() '
         'AND collation_name IS NOT NULL').all()
     wanted = [each[2:] for each in columns if each[:2] == ('stack', 'id')]
+    ours = models.metadata().tables
     return {each[0]: heats for heats in wanted for each in columns
-            if each[0] in _TABLES and each[2:] != heats}
+            if each[0] in ours and each[2:] != heats}
 
 
 def _escape_wide_text(connection: sqlalchemy.Connection,
@@ -73,7 +73,7 @@ def check(engine: sqlalchemy.Engine | None = None) -> None:
     with (engine or db_api.get_engine()).connect() as connection:
         database = sqlalchemy.inspect(connection)
         mismatched = _mismatched(connection)
-        for name, table in _TABLES.items():
+        for name, table in models.metadata().tables.items():
             found = database.has_table(name) and database.get_columns(name)
             if name in mismatched or set(table.columns.keys()) - {
                     column['name'] for column in found or ()}:

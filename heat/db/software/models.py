@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""The tables that record runs and servers.
+"""The tables of runs, servers and engines, which many modules share.
 
-They have no foreign key to Heat's other tables, so that a Heat which does not
-know of them can still delete and purge. Times are in UTC.
+A table with a single purpose is declared beside its queries. None has a
+foreign key to Heat's other tables, so that a Heat which does not know of them
+can still delete and purge. Times are in UTC.
 """
 
 import datetime
+import importlib
+import pkgutil
 from typing import Any
 import uuid
 
@@ -14,6 +17,7 @@ import sqlalchemy
 from sqlalchemy.dialects import mysql
 from sqlalchemy import orm
 
+from heat.db import software
 from heat.db.software import encryption
 from heat.db import types
 
@@ -23,7 +27,7 @@ TIME = sqlalchemy.DateTime().with_variant(mysql.DATETIME(fsp=6), 'mysql')
 SERIAL = sqlalchemy.BigInteger().with_variant(sqlalchemy.Integer, 'sqlite')
 
 
-def _text(length: int, **options: Any) -> orm.MappedColumn[Any]:
+def text(length: int, **options: Any) -> orm.MappedColumn[Any]:
     return orm.mapped_column(sqlalchemy.String(length), **options)
 
 
@@ -33,6 +37,13 @@ NOW = sqlalchemy.bindparam('now', type_=TIME)
 
 class Base(orm.DeclarativeBase):
     type_annotation_map = {datetime.datetime: TIME, str: sqlalchemy.Text}
+
+
+def metadata() -> sqlalchemy.MetaData:
+    """Describe every table of this package, wherever it is declared."""
+    for module in pkgutil.iter_modules(software.__path__):
+        importlib.import_module(f'{software.__name__}.{module.name}')
+    return Base.metadata
 
 
 class Run(Base):
@@ -57,25 +68,25 @@ class Run(Base):
                          'script_state'),
         sqlalchemy.Index('ix_software_run_server', 'server_id', 'started_at'))
 
-    id: orm.Mapped[str] = _text(36, primary_key=True,
-                                default=lambda: str(uuid.uuid4()))
+    id: orm.Mapped[str] = text(36, primary_key=True,
+                               default=lambda: str(uuid.uuid4()))
     # Each write requires the version that was read, so one of two rivals wins.
     version: orm.Mapped[int] = orm.mapped_column()
     __mapper_args__ = {'version_id_col': version}
 
-    project_id: orm.Mapped[str] = _text(64)
-    deployment_id: orm.Mapped[str] = _text(36, index=True)
+    project_id: orm.Mapped[str] = text(64)
+    deployment_id: orm.Mapped[str] = text(36, index=True)
     # The agent runs each config once, so this is the server's name for a run.
-    config_id: orm.Mapped[str | None] = _text(36)
-    server_id: orm.Mapped[str] = _text(36)
-    server_name: orm.Mapped[str | None] = _text(255)
-    stack_id: orm.Mapped[str | None] = _text(36, index=True)
-    root_stack_id: orm.Mapped[str | None] = _text(36, index=True)
-    resource_name: orm.Mapped[str | None] = _text(255)
-    action: orm.Mapped[str | None] = _text(255)
+    config_id: orm.Mapped[str | None] = text(36)
+    server_id: orm.Mapped[str] = text(36)
+    server_name: orm.Mapped[str | None] = text(255)
+    stack_id: orm.Mapped[str | None] = text(36, index=True)
+    root_stack_id: orm.Mapped[str | None] = text(36, index=True)
+    resource_name: orm.Mapped[str | None] = text(255)
+    action: orm.Mapped[str | None] = text(255)
 
-    state: orm.Mapped[str] = _text(16)
-    code: orm.Mapped[str | None] = _text(32)
+    state: orm.Mapped[str] = text(16)
+    code: orm.Mapped[str | None] = text(32)
     reason: orm.Mapped[str | None]
     transitions: orm.Mapped[list[dict[str, str | None]]] = orm.mapped_column(
         types.Json)
@@ -91,11 +102,11 @@ class Run(Base):
     is_standalone: orm.Mapped[bool] = orm.mapped_column(default=False)
 
     # Digests of the script with its values, and of the resource's definition.
-    content: orm.Mapped[str | None] = _text(64)
+    content: orm.Mapped[str | None] = text(64)
     # Until a rerun is published, the latter is the traversal that may do it.
-    definition: orm.Mapped[str | None] = _text(64)
+    definition: orm.Mapped[str | None] = text(64)
     # For a deferred run: the content that the server was up to date with.
-    baseline: orm.Mapped[str | None] = _text(64)
+    baseline: orm.Mapped[str | None] = text(64)
 
     timeout: orm.Mapped[int | None]
     delivery_timeout: orm.Mapped[int | None]
@@ -105,7 +116,7 @@ class Run(Base):
     # progress note.
     times_served: orm.Mapped[int | None]
     # "defer", or null for the default, which is to wait.
-    on_unreachable: orm.Mapped[str | None] = _text(8)
+    on_unreachable: orm.Mapped[str | None] = text(8)
     # The earliest limit that still applies.
     deadline: orm.Mapped[datetime.datetime | None] = orm.mapped_column(
         index=True)
@@ -116,12 +127,12 @@ class Run(Base):
     served_at: orm.Mapped[datetime.datetime | None]
     ended_at: orm.Mapped[datetime.datetime | None] = orm.mapped_column(
         index=True)
-    started_by: orm.Mapped[str | None] = _text(255)
-    started_by_name: orm.Mapped[str | None] = _text(255)
-    # The IDs of the RunParts with its script and its input values.
-    script_id: orm.Mapped[str | None] = _text(64, index=True)
-    values_id: orm.Mapped[str | None] = _text(64, index=True)
-    ended_by: orm.Mapped[str | None] = _text(255)
+    started_by: orm.Mapped[str | None] = text(255)
+    started_by_name: orm.Mapped[str | None] = text(255)
+    # The IDs of the run parts with its script and its input values.
+    script_id: orm.Mapped[str | None] = text(64, index=True)
+    values_id: orm.Mapped[str | None] = text(64, index=True)
+    ended_by: orm.Mapped[str | None] = text(255)
 
     # The latest text and time of its notes, and when one was last an event.
     progress: orm.Mapped[str | None]
@@ -129,8 +140,8 @@ class Run(Base):
     progress_event_at: orm.Mapped[datetime.datetime | None]
 
     # Only with Heat's own agent, which names each attempt to take a run.
-    claim: orm.Mapped[str | None] = _text(32)
-    script_state: orm.Mapped[str | None] = _text(16)
+    claim: orm.Mapped[str | None] = text(32)
+    script_state: orm.Mapped[str | None] = text(16)
 
     exit_code: orm.Mapped[int | None] = orm.mapped_column(
         sqlalchemy.BigInteger)
@@ -139,28 +150,17 @@ class Run(Base):
         types.Json, deferred=True)
 
     erased_at: orm.Mapped[datetime.datetime | None]
-    erased_by: orm.Mapped[str | None] = _text(255)
+    erased_by: orm.Mapped[str | None] = text(255)
 
-    rollout_id: orm.Mapped[str | None] = _text(36)
+    rollout_id: orm.Mapped[str | None] = text(36)
     position: orm.Mapped[int | None]
     # Its rollout's ID again, from when it ends until the rollout has noticed.
-    news_for: orm.Mapped[str | None] = _text(36, index=True)
+    news_for: orm.Mapped[str | None] = text(36, index=True)
     # A rollout deletes a run's deployment, so these two stand in for it: the
     # outputs before they were cut, and a digest of the signal and its token.
     whole_output: orm.Mapped[dict[str, Any] | None] = orm.mapped_column(
         types.Json, deferred=True)
-    receipt: orm.Mapped[str | None] = _text(64)
-
-
-class RunPart(Base):
-    """A script or input values, masked, for all the runs that had them."""
-
-    __tablename__ = 'software_run_part'
-
-    # A digest of its project and its value.
-    id: orm.Mapped[str] = _text(64, primary_key=True)
-    value: orm.Mapped[Any] = orm.mapped_column(encryption.Json, nullable=True)
-    used_at: orm.Mapped[datetime.datetime]
+    receipt: orm.Mapped[str | None] = text(64)
 
 
 class Rollout(Base):
@@ -171,23 +171,23 @@ class Rollout(Base):
         sqlalchemy.Index('ix_software_rollout_project', 'project_id',
                          'created_at'),)
 
-    id: orm.Mapped[str] = _text(36, primary_key=True)
+    id: orm.Mapped[str] = text(36, primary_key=True)
     version: orm.Mapped[int] = orm.mapped_column(default=0)
-    project_id: orm.Mapped[str] = _text(64)
+    project_id: orm.Mapped[str] = text(64)
     # Tells a repeat of its request from another that has the same key.
-    request_digest: orm.Mapped[str] = _text(64)
+    request_digest: orm.Mapped[str] = text(64)
     # What its request asked for, apart from the servers and the values.
     settings: orm.Mapped[dict[str, Any]] = orm.mapped_column(types.Json)
     # The script and its values, for as long as they may have to be run.
     work: orm.Mapped[dict[str, Any] | None] = orm.mapped_column(
         encryption.Json, deferred=True)
     total: orm.Mapped[int]
-    retry_of: orm.Mapped[str | None] = _text(36)
-    retried_as: orm.Mapped[str | None] = _text(36)
+    retry_of: orm.Mapped[str | None] = text(36)
+    retried_as: orm.Mapped[str | None] = text(36)
 
-    status: orm.Mapped[str] = _text(16)
+    status: orm.Mapped[str] = text(16)
     # Why it starts no more runs, or none just now.
-    code: orm.Mapped[str | None] = _text(32)
+    code: orm.Mapped[str | None] = text(32)
     # Its runs by state, once it has ended.
     counts: orm.Mapped[dict[str, int] | None] = orm.mapped_column(types.Json)
     # When to look at it even if none of its runs ends.
@@ -197,8 +197,8 @@ class Rollout(Base):
     created_at: orm.Mapped[datetime.datetime]
     ended_at: orm.Mapped[datetime.datetime | None] = orm.mapped_column(
         index=True)
-    started_by: orm.Mapped[str] = _text(255)
-    cancelled_by: orm.Mapped[str | None] = _text(255)
+    started_by: orm.Mapped[str] = text(255)
+    cancelled_by: orm.Mapped[str | None] = text(255)
 
 
 class Server(Base):
@@ -212,28 +212,28 @@ class Server(Base):
         sqlalchemy.Index('ix_software_server_registered', 'resource_id',
                          'project_id'))
 
-    id: orm.Mapped[str] = _text(36, primary_key=True)
+    id: orm.Mapped[str] = text(36, primary_key=True)
     # Any project can give a resource any physical ID, by adopting it.
-    project_id: orm.Mapped[str] = _text(64, primary_key=True)
+    project_id: orm.Mapped[str] = text(64, primary_key=True)
     resource_id: orm.Mapped[int | None] = orm.mapped_column(index=True)
-    name: orm.Mapped[str | None] = _text(255)
+    name: orm.Mapped[str | None] = text(255)
     tags: orm.Mapped[list[str] | None] = orm.mapped_column(types.Json)
 
     # With no resource to keep them, its poll URL's token and what that serves.
-    token_digest: orm.Mapped[str | None] = _text(64)
+    token_digest: orm.Mapped[str | None] = text(64)
     own_metadata: orm.Mapped[dict[str, Any] | None] = orm.mapped_column(
         encryption.Json, deferred=True)
 
     # Digests of what Heat's own agent has in place of the poll URL's token:
     # its machine's key, and the token of that machine's present boot.
-    agent_key: orm.Mapped[str | None] = _text(64)
-    agent_session: orm.Mapped[str | None] = _text(64)
+    agent_key: orm.Mapped[str | None] = text(64)
+    agent_session: orm.Mapped[str | None] = text(64)
     # Its version and host name, and any other machine that claims to be it.
     agent: orm.Mapped[dict[str, Any] | None] = orm.mapped_column(types.Json)
 
     # A hold made through the API.
     held_at: orm.Mapped[datetime.datetime | None]
-    hold_user_id: orm.Mapped[str | None] = _text(255)
+    hold_user_id: orm.Mapped[str | None] = text(255)
     hold_reason: orm.Mapped[str | None]
 
     # Counts the transactions that may have changed its list of deployments.
@@ -252,24 +252,6 @@ class Server(Base):
     silent_since: orm.Mapped[datetime.datetime | None]
 
 
-class EnrolmentToken(Base):
-    """Lets machines register themselves as servers of a project."""
-
-    __tablename__ = 'software_enrolment_token'
-
-    id: orm.Mapped[str] = _text(36, primary_key=True)
-    project_id: orm.Mapped[str] = _text(64, index=True)
-    token_digest: orm.Mapped[str] = _text(64)
-    # For their poll URLs. A machine's request has no catalog to find it in.
-    base_url: orm.Mapped[str]
-    tags: orm.Mapped[list[str] | None] = orm.mapped_column(types.Json)
-    uses: orm.Mapped[int]
-    used: orm.Mapped[int]
-    created_at: orm.Mapped[datetime.datetime]
-    created_by: orm.Mapped[str] = _text(255)
-    expires_at: orm.Mapped[datetime.datetime] = orm.mapped_column(index=True)
-
-
 class ServerChange(Base):
     """A recent change to a server's metadata, or to its poll URL."""
 
@@ -277,7 +259,7 @@ class ServerChange(Base):
 
     id: orm.Mapped[int] = orm.mapped_column(SERIAL, primary_key=True)
     # The ID of the server's resource or, if it has none, its own.
-    source: orm.Mapped[str] = _text(36)
+    source: orm.Mapped[str] = text(36)
     batch: orm.Mapped[int | None] = orm.mapped_column(sqlalchemy.BigInteger,
                                                       index=True)
 
@@ -287,8 +269,8 @@ class Lease(Base):
 
     __tablename__ = 'engine_lease'
 
-    name: orm.Mapped[str] = _text(32, primary_key=True)
-    engine_id: orm.Mapped[str] = _text(36)
+    name: orm.Mapped[str] = text(32, primary_key=True)
+    engine_id: orm.Mapped[str] = text(36)
     taken_at: orm.Mapped[datetime.datetime]
     expires_at: orm.Mapped[datetime.datetime]
 
@@ -298,9 +280,9 @@ class Engine(Base):
 
     __tablename__ = 'engine_worker'
 
-    id: orm.Mapped[str] = _text(36, primary_key=True)
-    host: orm.Mapped[str] = _text(255)
-    state: orm.Mapped[str] = _text(16)
+    id: orm.Mapped[str] = text(36, primary_key=True)
+    host: orm.Mapped[str] = text(255)
+    state: orm.Mapped[str] = text(16)
     # Signs of life are counted, so that no two clocks need agree on a death.
     beats: orm.Mapped[int] = orm.mapped_column(sqlalchemy.BigInteger)
     # When it last had both the broker and the database.
@@ -320,7 +302,7 @@ class Api(Base):
 
     __tablename__ = 'api_service'
 
-    name: orm.Mapped[str] = _text(32, primary_key=True)
+    name: orm.Mapped[str] = text(32, primary_key=True)
     # When one of its processes last got through to the database.
     heard_at: orm.Mapped[datetime.datetime]
     # When its last outage began, and ended.
@@ -335,74 +317,8 @@ class Recovery(Base):
 
     id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
     created_at: orm.Mapped[datetime.datetime] = orm.mapped_column(index=True)
-    stack_id: orm.Mapped[str] = _text(36)
-    stack_name: orm.Mapped[str] = _text(255)
-    action: orm.Mapped[str] = _text(16)
-    outcome: orm.Mapped[str] = _text(16)
+    stack_id: orm.Mapped[str] = text(36)
+    stack_name: orm.Mapped[str] = text(255)
+    action: orm.Mapped[str] = text(16)
+    outcome: orm.Mapped[str] = text(16)
     reason: orm.Mapped[str]
-
-
-class Wait(Base):
-    """A node of a traversal that has only to wait, or soon may have."""
-
-    __tablename__ = 'resource_wait'
-
-    id: orm.Mapped[str] = _text(36, primary_key=True)
-    stack_id: orm.Mapped[str] = _text(36, index=True)
-    traversal: orm.Mapped[str] = _text(36)
-    resource_id: orm.Mapped[int] = orm.mapped_column(index=True)
-    is_update: orm.Mapped[bool]
-    # The resource whose news ends the wait: its own, or a handle.
-    subject: orm.Mapped[str] = _text(255)
-    # The engine that is working on the node. While it rests, there is none.
-    engine_id: orm.Mapped[str | None] = _text(36)
-    # Names the call that last took it, so that the call can be repeated.
-    taken_by: orm.Mapped[str | None] = _text(36)
-    due_at: orm.Mapped[datetime.datetime | None] = orm.mapped_column(
-        index=True)
-    # It can be resumed together with others of its traversal.
-    is_bulk: orm.Mapped[bool]
-    # Its resource is in the middle of an action, and not at a hook.
-    is_acting: orm.Mapped[bool] = orm.mapped_column(default=False)
-    # A digest of what that action is for, if a newer update may take over.
-    intent: orm.Mapped[str | None] = _text(64)
-    # Why it is to end without its result.
-    abort: orm.Mapped[str | None] = _text(16)
-    # All that the node needs to go on, with the request's credentials.
-    state: orm.Mapped[dict[str, Any] | None] = orm.mapped_column(
-        encryption.Json, deferred=True)
-
-
-class WakeUp(Base):
-    """News of a resource, until it has been passed to those that wait."""
-
-    __tablename__ = 'resource_wake_up'
-
-    id: orm.Mapped[int] = orm.mapped_column(SERIAL, primary_key=True)
-    stack_id: orm.Mapped[str] = _text(36, index=True)
-    subject: orm.Mapped[str] = _text(255)
-
-
-class CatchUp(Base):
-    """A traversal that Heat began by itself, or what a failed one left."""
-
-    __tablename__ = 'stack_catch_up'
-
-    stack_id: orm.Mapped[str] = _text(36, primary_key=True)
-    traversal: orm.Mapped[str] = _text(36, primary_key=True)
-    has_failed: orm.Mapped[bool]
-    created_at: orm.Mapped[datetime.datetime]
-
-
-class TagGroup(Base):
-    """A deployment group that takes in, unaided, servers with its tags."""
-
-    __tablename__ = 'software_tag_group'
-
-    # The nested stack that has its members.
-    stack_id: orm.Mapped[str] = _text(36, primary_key=True)
-    root_stack_id: orm.Mapped[str] = _text(36, index=True)
-    project_id: orm.Mapped[str] = _text(64, index=True)
-    tags: orm.Mapped[list[str]] = orm.mapped_column(types.Json)
-    # Counts its project's changes of tags, since it last had no newcomer.
-    changes: orm.Mapped[int] = orm.mapped_column(index=True)

@@ -6,7 +6,6 @@ from collections import abc
 import functools
 
 import sqlalchemy
-from sqlalchemy import orm
 
 from heat.common import context
 from heat.db import api as db_api
@@ -31,27 +30,31 @@ def decrypt_all(cnxt: context.RequestContext, key: str | None = None) -> None:
 def rewrites(cnxt: context.RequestContext, change: Change, encrypted: bool
              ) -> abc.Iterator[tuple[str, abc.Callable[[], None]]]:
     """List what would change each value that is, or is not, encrypted."""
-    for column in (models.Rollout.work, models.Server.own_metadata,
-                   models.Wait.state, models.RunPart.value):
-        table = column.class_
+    for column in _columns():
         text = sqlalchemy.type_coerce(column, sqlalchemy.Text)
         wanted = text.startswith(encryption.PREFIX) == encrypted
+        key = column.table.c.id
         with db_api.context_manager.reader.using(cnxt) as session:
-            ids = session.scalars(sqlalchemy.select(table.id).where(
+            ids = session.scalars(sqlalchemy.select(key).where(
                 wanted, text != 'null')).all()
         for row_id in ids:
             yield (f'{column} of {row_id}', functools.partial(
-                _rewrite, cnxt, column, (table.id == row_id) & wanted, change))
+                _rewrite, cnxt, column, (key == row_id) & wanted, change))
+
+
+def _columns() -> list[sqlalchemy.Column[object]]:
+    return [column for table in models.metadata().sorted_tables
+            for column in table.columns
+            if isinstance(column.type, encryption.Json)]
 
 
 @db_api.retry_on_deadlock
 @db_api.context_manager.writer
-def _rewrite(cnxt: context.RequestContext,
-             column: orm.InstrumentedAttribute[object],
+def _rewrite(cnxt: context.RequestContext, column: sqlalchemy.Column[object],
              its_row: sqlalchemy.ColumnElement[bool], change: Change) -> None:
     text = sqlalchemy.type_coerce(column, sqlalchemy.Text)
     if old := cnxt.session.scalar(sqlalchemy.select(text).where(
             its_row).with_for_update()):
         cnxt.session.connection().execute(
-            sqlalchemy.update(column.class_).where(its_row).values({
+            sqlalchemy.update(column.table).where(its_row).values({
                 column: sqlalchemy.literal(change(old), sqlalchemy.Text)}))

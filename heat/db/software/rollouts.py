@@ -192,14 +192,15 @@ def in_order(cnxt: Context, rollout_id: str, states: abc.Collection[str],
 
 
 @db_api.context_manager.reader
-def news(cnxt: Context, rollout_id: str, limit: int) -> list[Run]:
+def newly_ended(cnxt: Context, rollout_id: str, limit: int) -> list[Run]:
+    """List the runs whose ends their rollout has yet to notice."""
     return list(cnxt.session.scalars(
         sqlalchemy.select(Run).filter_by(news_for=rollout_id).limit(limit)))
 
 
 @db_api.retry_on_db_error
 @db_api.context_manager.writer
-def clear_news(cnxt: Context, runs: abc.Iterable[Run]) -> None:
+def mark_noticed(cnxt: Context, runs: abc.Iterable[Run]) -> None:
     cnxt.session.execute(
         sqlalchemy.update(Run).where(Run.id.in_([run.id for run in runs]))
         .values(news_for=None), execution_options=_PLAINLY)

@@ -1,21 +1,34 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Queries of the scripts and input values that runs were given."""
+"""The scripts and input values that runs were given."""
 
 from collections import abc
 import datetime
 from typing import Any
 
 import sqlalchemy
+from sqlalchemy import orm
 
 from heat.common import context
 from heat.db import api as db_api
+from heat.db.software import encryption
 from heat.db.software import models
 
-_Part, _Run = models.RunPart, models.Run
+_Run = models.Run
 # A part that was used this lately is not pruned. So one that a transaction has
 # found stays until its run is committed, and the row is seldom written.
 _KEPT = datetime.timedelta(hours=2)
+
+
+class _Part(models.Base):
+    """A script or input values, masked, for all the runs that had them."""
+
+    __tablename__ = 'software_run_part'
+
+    # A digest of its project and its value.
+    id: orm.Mapped[str] = models.text(64, primary_key=True)
+    value: orm.Mapped[Any] = orm.mapped_column(encryption.Json, nullable=True)
+    used_at: orm.Mapped[datetime.datetime]
 
 
 @db_api.retry_on_deadlock

@@ -12,7 +12,7 @@ from heat.db import api as db_api
 from heat.db import models
 
 # Resource data in which a resource may say what it is waiting for.
-STANDING = 'standing'
+PROGRESS = 'standing'
 
 _Resource, _Stack = models.Resource, models.Stack
 _Data, _Event = models.ResourceData, models.Event
@@ -23,7 +23,7 @@ class Resource:
     path: str
     action: str
     physical_id: str | None
-    standing: str | None
+    progress: str | None
 
 
 @db_api.context_manager.reader
@@ -44,7 +44,7 @@ def under(cnxt: context.RequestContext, stack_id: str,
         sqlalchemy.select(_Resource.stack_id, _Resource.name, _Resource.action,
                           _Resource.physical_resource_id, _Data.value)
         .outerjoin(_Data, (_Data.resource_id == _Resource.id)
-                   & (_Data.key == STANDING))
+                   & (_Data.key == PROGRESS))
         .where(_Resource.stack_id.in_(prefixes),
                (_Resource.status == 'IN_PROGRESS') | just_stopped))
     return [Resource(prefixes[row.stack_id] + row.name, row.action,

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Queries of waits, and of the wake-ups that end them.
+"""Waits, and the wake-ups that end them.
 
 A transaction locks in this order: wait, resource, sync point.
 """
@@ -15,19 +15,61 @@ from sqlalchemy import orm
 from heat.common import context
 from heat.db import api as db_api
 from heat.db import models as heat_models
+from heat.db.software import encryption
 from heat.db.software import models
 
 Context = context.RequestContext
-Wait = models.Wait
-_WakeUp, _Resource = models.WakeUp, heat_models.Resource
+_Resource = heat_models.Resource
 _param = sqlalchemy.bindparam
+
+
+class Wait(models.Base):
+    """A node of a traversal that has only to wait, or soon may have."""
+
+    __tablename__ = 'resource_wait'
+
+    id: orm.Mapped[str] = models.text(36, primary_key=True)
+    stack_id: orm.Mapped[str] = models.text(36, index=True)
+    traversal: orm.Mapped[str] = models.text(36)
+    resource_id: orm.Mapped[int] = orm.mapped_column(index=True)
+    is_update: orm.Mapped[bool]
+    # The resource whose news ends the wait: its own, or a handle.
+    subject: orm.Mapped[str] = models.text(255)
+    # The engine that is working on the node. While it rests, there is none.
+    engine_id: orm.Mapped[str | None] = models.text(36)
+    # Names the call that last took it, so that the call can be repeated.
+    taken_by: orm.Mapped[str | None] = models.text(36)
+    due_at: orm.Mapped[datetime.datetime | None] = orm.mapped_column(
+        index=True)
+    # It can be resumed together with others of its traversal.
+    is_bulk: orm.Mapped[bool]
+    # Its resource is in the middle of an action, and not at a hook.
+    is_acting: orm.Mapped[bool] = orm.mapped_column(default=False)
+    # A digest of what that action is for, if a newer update may take over.
+    intent: orm.Mapped[str | None] = models.text(64)
+    # Why it is to end without its result.
+    abort: orm.Mapped[str | None] = models.text(16)
+    # All that the node needs to go on, with the request's credentials.
+    state: orm.Mapped[dict[str, Any] | None] = orm.mapped_column(
+        encryption.Json, deferred=True)
+
+
+class WakeUp(models.Base):
+    """News of a resource, until it has been passed to those that wait."""
+
+    __tablename__ = 'resource_wake_up'
+
+    id: orm.Mapped[int] = orm.mapped_column(models.SERIAL, primary_key=True)
+    stack_id: orm.Mapped[str] = models.text(36, index=True)
+    subject: orm.Mapped[str] = models.text(255)
+
 
 # A time that has passed by every engine's clock.
 AT_ONCE = datetime.datetime(2000, 1, 1)
 RESTS = Wait.engine_id.is_(None)
 _IS_DUE = RESTS & (Wait.due_at <= models.NOW)
 ANY_TO_SEND = (sqlalchemy.exists().where(_IS_DUE)
-               | sqlalchemy.select(_WakeUp.id).exists())
+               | sqlalchemy.select(WakeUp.id).exists())
 
 
 def _update(cnxt: Context, wait_ids: abc.Collection[str],
@@ -121,7 +163,7 @@ def abort(cnxt: Context, why: str,
 @db_api.context_manager.writer
 def add_wake_ups(cnxt: Context,
                  subjects: abc.Iterable[tuple[str, str]]) -> None:
-    cnxt.session.connection().execute(sqlalchemy.insert(_WakeUp), [
+    cnxt.session.connection().execute(sqlalchemy.insert(WakeUp), [
         {'stack_id': stack_id, 'subject': name}
         for stack_id, name in subjects])
 
@@ -129,7 +171,7 @@ def add_wake_ups(cnxt: Context,
 _STACK_ID: sqlalchemy.BindParameter[str] = _param('stack_id')
 _BACKLOG = sqlalchemy.select(*(
     sqlalchemy.select(sqlalchemy.func.count()).where(which).scalar_subquery()
-    for which in (_WakeUp.stack_id == _STACK_ID,
+    for which in (WakeUp.stack_id == _STACK_ID,
                   (Wait.stack_id == _STACK_ID) & Wait.is_bulk)))
 
 
@@ -145,15 +187,15 @@ def backlog(cnxt: Context, stack_id: str) -> tuple[int, int]:
 def deliver(cnxt: Context, limit: int, **equal: str) -> None:
     """Make due the waits that have news."""
     news = cnxt.session.execute(
-        sqlalchemy.select(_WakeUp.id, _WakeUp.stack_id, _WakeUp.subject)
+        sqlalchemy.select(WakeUp.id, WakeUp.stack_id, WakeUp.subject)
         .filter_by(**equal).limit(limit)).all()
     for stack_id in {each.stack_id for each in news}:
         _update(cnxt, _ids(cnxt, Wait.stack_id == stack_id, Wait.subject.in_(
             [each.subject for each in news if each.stack_id == stack_id])),
             due_at=AT_ONCE)
     if news:
-        cnxt.session.connection().execute(sqlalchemy.delete(_WakeUp).where(
-            _WakeUp.id.in_([each.id for each in news])))
+        cnxt.session.connection().execute(sqlalchemy.delete(WakeUp).where(
+            WakeUp.id.in_([each.id for each in news])))
 
 
 @db_api.retry_on_deadlock

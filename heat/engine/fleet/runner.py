@@ -125,8 +125,8 @@ def step(cnxt: Context, rollout_id: str) -> bool:
     now = timeutils.utcnow()
     rollout = db_rollouts.get(cnxt, rollout_id)
     if rollout is None:  # a late result has come for a run that was kept
-        db_rollouts.clear_news(cnxt,
-                               db_rollouts.news(cnxt, rollout_id, _BATCH))
+        db_rollouts.mark_noticed(
+            cnxt, db_rollouts.newly_ended(cnxt, rollout_id, _BATCH))
         return False
     if rollout.ended_at:
         return _Step(rollout).tidy_up(now)
@@ -186,12 +186,12 @@ class _Step:
                                            - _LONGEST_OVERRUN):
             code = code or Code.SCRIPTS_STILL_RUNNING
         if not (queued or progress.running
-                or db_rollouts.news(cnxt, rollout.id, 1)):
+                or db_rollouts.newly_ended(cnxt, rollout.id, 1)):
             now = timeutils.utcnow()
             return {**self._outcome(code, counts), 'code': code,
                     'ended_at': now, 'due_at': now + WHOLE_OUTPUTS_KEPT}
 
-        # No news tells of a server that has polled, and so freed its place.
+        # Nothing tells of a server that has polled, and so freed its place.
         pause = _TRY_AGAIN if overruns else None
         if code:
             has_more |= self._stop(Code(code), queued)
@@ -237,7 +237,7 @@ class _Step:
         One whose script may still be running stays, to take its late result.
         """
         cnxt, rollout_id = self._cnxt, self._rollout.id
-        ended = db_rollouts.news(cnxt, rollout_id, _BATCH)
+        ended = db_rollouts.newly_ended(cnxt, rollout_id, _BATCH)
         over = [] if self._settings['keep'] else [
             *(run for run in ended if run.state not in states.UNANSWERED),
             *db_rollouts.with_deployments(cnxt, rollout_id, _BATCH,
@@ -245,14 +245,14 @@ class _Step:
         if over:
             runs.retire(cnxt, over)
         if ended:
-            db_rollouts.clear_news(cnxt, ended)
+            db_rollouts.mark_noticed(cnxt, ended)
         return max(len(ended), len(over)) >= _BATCH
 
     def tidy_up(self, now: datetime.datetime) -> bool:
         """See to a rollout that has ended, and tell whether there is more."""
         cnxt, rollout = self._cnxt, self._rollout
         is_due = rollout.due_at is None or rollout.due_at <= now
-        if db_rollouts.news(cnxt, rollout.id, 1):  # a late result
+        if db_rollouts.newly_ended(cnxt, rollout.id, 1):  # a late result
             db_rollouts.update(cnxt, rollout.id, self._outcome(
                 rollout.code, db_rollouts.counts(cnxt, rollout.id)))
         if is_due and (rollout.ended_at or now) < _history_start():

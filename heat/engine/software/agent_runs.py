@@ -18,8 +18,8 @@ from heat.engine.software import publishing
 from heat.engine.software.rules import limits
 from heat.engine.software.rules import outcome
 from heat.engine.software.rules import states
-from heat.engine.software import runs
 from heat.engine.software import signals
+from heat.engine.software import timeouts
 from heat.engine.software import transactions
 
 Context = context.RequestContext
@@ -59,7 +59,7 @@ def claim(cnxt: Context, server: models.Server, run_id: str, name: str,
             return {'config': None, 'is_awaited': False}
         found = change.record(run.deployment_id)
         if run.is_latest and not limits.would_be_deferred(run):
-            runs.time_out_in(change, found)
+            timeouts.time_out_in(change, found)
         is_free = (run.claim == name if run.claim
                    else takes_over or not run.served_at)
         is_wanted = run.is_latest and run.script_state != Script.STOPPING

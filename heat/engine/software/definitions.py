@@ -62,8 +62,8 @@ def content(config: Source, props: Properties) -> str:
         props['input_values'] or {}, props['name']])
 
 
-def essence(definition: Definition) -> Definition:
-    """Leave out of a definition the properties whose change runs nothing."""
+def without_controls(definition: Definition) -> Definition:
+    """Leave out holds, limits and the like, whose change runs nothing."""
     given = definition.freeze().render_hot().get('properties') or {}
     rest: Definition = definition.freeze(properties={
         name: value for name, value in given.items()

@@ -46,6 +46,7 @@ from heat.engine.software import runs
 from heat.engine.software import schema
 from heat.engine.software import secrecy
 from heat.engine.software import signal_urls
+from heat.engine.software import timeouts
 
 State = states.State
 Code = states.Code
@@ -162,8 +163,9 @@ class Driver:
         self._rsrc.take_properties(definition)
         changed = bool(
             set(prop_diff or ()).difference(schema.PROPERTIES)
-            or tmpl_diff is None or definitions.essence(tmpl_diff.old_defn)
-            != definitions.essence(tmpl_diff.new_defn))
+            or tmpl_diff is None
+            or definitions.without_controls(tmpl_diff.old_defn)
+            != definitions.without_controls(tmpl_diff.new_defn))
         return self.begin(plan.UPDATE, changed, definition, before)
 
     def begin_delete(self) -> Wait | None:
@@ -211,8 +213,9 @@ class Driver:
         source = source or self._facts.config(props)
         wanted = plan.Wanted(
             definitions.triggers(source, props),
-            definitions.content(source, props), waiter.digest(
-                definitions.essence(definition or rsrc.t).render_hot()),
+            definitions.content(source, props),
+            waiter.digest(definitions.without_controls(
+                definition or rsrc.t).render_hot()),
             changed, obstacle,
             action == plan.UPDATE
             and definitions.would_replace(source, props, record),
@@ -266,7 +269,7 @@ class Driver:
             runs.republish(self._cnxt, server.row)
         elif server:
             run_limits = {**run_limits, schema.FAIL_IF_LOST: True}
-        self._change(runs.set_limits, self._id, run_limits)
+        self._change(timeouts.set_limits, self._id, run_limits)
 
     def _issue(self, action: str, source: definitions.Source,
                wanted: plan.Wanted, record: db_runs.Record) -> bool:
@@ -372,7 +375,7 @@ class Driver:
                          .fetch_signal, self._id)
             # Whatever the agent sent before it moved on has now been read.
             if before.latest and limits.is_lost(before.latest):
-                runs.lose(self._cnxt, self._id)
+                timeouts.lose(self._cnxt, self._id)
 
     def _report_progress(self, wait: Wait, record: db_runs.Record) -> None:
         run = record.latest

@@ -76,9 +76,9 @@ class Endpoint:
     @context.request_context
     def poll_news(self, cnxt: Context, batch: int | None,
                   polled: list[rpc.ServerKey], seconds_ago: float,
-                  doubts: list[rpc.PollUrl]) -> rpc.PollNews:
+                  unverified: list[rpc.PollUrl]) -> rpc.PollNews:
         """Take the polls that reached no engine, and say what has changed."""
-        news = polls.news(cnxt, batch, doubts)
+        news = polls.news(cnxt, batch, unverified)
         polls.record_quiet(cnxt, polled, seconds_ago)
         return news
 

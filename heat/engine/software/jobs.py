@@ -23,6 +23,7 @@ from heat.engine.software import publishing
 from heat.engine.software import reachability
 from heat.engine.software.rules import states
 from heat.engine.software import runs
+from heat.engine.software import timeouts
 from heat.engine import stack as parser
 from heat.objects import resource as resource_objects
 
@@ -62,7 +63,7 @@ class Deadlines:
 def _time_out(late: list[models.Run], cnxt: context.RequestContext) -> None:
     for run in late:
         with outages.passed_over('the time limit of run %s', run.id):
-            runs.time_out(cnxt, run.deployment_id)
+            timeouts.time_out(cnxt, run.deployment_id)
             continue
         # Left first in line, such runs would fill every batch.
         db_runs.postpone(cnxt, run, timeutils.utcnow() + _TRY_AGAIN)

@@ -51,7 +51,7 @@ def create_plain(cnxt: Context, values: dict[str, Any]) -> None:
 def update_plain(cnxt: Context, deployment_id: str,
                  values: dict[str, Any]) -> None:
     """Set a deployment's fields, and record the run that this amounts to."""
-    server = runs.server_of(cnxt, deployment_id)
+    server = transactions.server_of(cnxt, deployment_id)
     with transactions.begin(cnxt, server) as change:
         found = change.record(deployment_id)
         last, row = found.latest, found.deployment

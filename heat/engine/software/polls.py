@@ -172,11 +172,11 @@ def record_quiet(cnxt: context.RequestContext, servers: list[rpc.ServerKey],
 
 
 def news(cnxt: context.RequestContext, batch: int | None,
-         doubts: list[rpc.PollUrl]) -> rpc.PollNews:
+         unverified: list[rpc.PollUrl]) -> rpc.PollNews:
     """Say what has changed since a batch, and which of these URLs are good."""
     newest, changed = db_changes.since(cnxt, batch)
     digests = {}
-    if ids := {uuid for uuid, _digest in doubts}:
+    if ids := {uuid for uuid, _digest in unverified}:
         digests = db_servers.token_digests(cnxt, ids)
         for uuid, url in db_resources.urls(cnxt, ids,
                                            db_servers.POLL_URL).items():
@@ -185,4 +185,4 @@ def news(cnxt: context.RequestContext, batch: int | None,
     return {'batch': newest,
             'changed': None if changed is None else list(changed),
             'valid': [hmac.compare_digest(digests.get(uuid, ''), digest)
-                      for uuid, digest in doubts]}
+                      for uuid, digest in unverified]}

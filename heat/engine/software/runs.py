@@ -3,12 +3,11 @@
 """The life of a run: it is started or put off, served, and given up on.
 
 Each operation is one transaction. Callers decide who may do what; nothing here
-checks a project. A signal, which ends most runs, is in signals.py.
+checks a project. Most runs are ended in signals.py, and some in timeouts.py.
 """
 
 from collections import abc
 import dataclasses
-import datetime
 from typing import Any
 
 from heat.common import context
@@ -19,28 +18,25 @@ from heat.db.software import models
 from heat.db.software import run_parts
 from heat.db.software import runs as db_runs
 from heat.db.software import servers as db_servers
-from heat.engine.convergence import downtime
 from heat.engine.software import audit
 from heat.engine.software import explain
 from heat.engine.software import holds
 from heat.engine.software import publishing
-from heat.engine.software import reachability
 from heat.engine.software.rules import derive
 from heat.engine.software.rules import limits as run_limits
 from heat.engine.software.rules import plan
 from heat.engine.software.rules import states
 from heat.engine.software import signal_urls
+from heat.engine.software import timeouts
 from heat.engine.software import transactions
 
 Context = context.RequestContext
 
 State = states.State
 Code = states.Code
-Limits = abc.Mapping[str, int | None]
+Limits = timeouts.Limits
 
 CANCELLED = 'Deployment cancelled.'
-# How often to see whether a server is still busy with another script.
-_LOOK_AGAIN = datetime.timedelta(seconds=10)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,11 +59,6 @@ class Target:
 def is_withdrawn(cnxt: Context, deployment_id: str) -> bool:
     run = db_runs.record(cnxt, deployment_id).latest
     return run is None or publishing.is_withdrawn(run)
-
-
-def server_of(cnxt: Context, deployment_id: str) -> db_servers.Server | None:
-    run = db_runs.record(cnxt, deployment_id).latest
-    return db_servers.get(cnxt, run.project_id, run.server_id) if run else None
 
 
 def new_run(target: Target, action: str | None,
@@ -154,7 +145,7 @@ def start_all(cnxt: Context, batch: list[Start],
 
 def _check_route(server: db_servers.Server | None, each: Start) -> None:
     request = each.request
-    check_limits(server, request.limits)
+    timeouts.check_limits(server, request.limits)
     if (request.limits.get(run_limits.ON_UNREACHABLE) and request.waits
             and request.action != plan.DELETE
             and not (server and server.is_polled)):
@@ -206,15 +197,6 @@ def _store_row(change: transactions.Change, each: Start, found: db_runs.Record,
     if run.is_standalone:
         row.output_values = None
     return [(row.config, run)]
-
-
-def check_limits(server: db_servers.Server | None, limits: Limits) -> None:
-    for name in run_limits.NEED_POLLS:
-        if limits.get(name) and server and server.is_pushed:
-            raise exception.Invalid(reason=_(
-                '"%(name)s" needs a server that polls Heat, and %(server)s '
-                'fetches from Swift or Zaqar.')
-                % {'name': name, 'server': server.row.id})
 
 
 def _replace_deferred(change: transactions.Change, found: db_runs.Record,
@@ -340,7 +322,7 @@ def serve(cnxt: Context, server: db_servers.Server,
         for run in runs:
             if (run.deadline and run.deadline <= change.now
                     and not run_limits.would_be_deferred(run)):
-                time_out_in(change, change.record(run.deployment_id))
+                timeouts.time_out_in(change, change.record(run.deployment_id))
             if run.served_at or publishing.is_withdrawn(run):
                 continue
             run.served_at, has_served = change.now, True
@@ -348,41 +330,12 @@ def serve(cnxt: Context, server: db_servers.Server,
                 change.move(run, State.SERVED, by=transactions.SERVER)
         if is_prompt:
             for run in filter(run_limits.counts_polls, runs):
-                _count_serving(change, run)
+                timeouts.count_serving(change, run)
         db_servers.update(cnxt, row, {
             **poll, 'last_poll_at': change.now, 'last_poll_served': has_served,
             # A poll that has to be counted comes here as if it had news.
             'has_news': any(map(run_limits.counts_polls, runs))})
         return dict(db_servers.metadata(cnxt, row))
-
-
-def _count_serving(change: transactions.Change, run: models.Run) -> None:
-    run.times_served = (run.times_served or 0) + 1
-    if run_limits.is_lost(run):
-        found = change.record(run.deployment_id)
-        # A result may be waiting in Swift or Zaqar. Its fetcher decides.
-        if not _signal_is_fetched(found):
-            _lose(change, found)
-
-
-def _signal_is_fetched(found: db_runs.Record) -> bool:
-    assert found.deployment
-    return derive.input_values(found.deployment.config.config).get(
-        'deploy_signal_transport') in ('TEMP_URL_SIGNAL', 'ZAQAR_SIGNAL')
-
-
-@transactions.retried
-def lose(cnxt: Context, deployment_id: str) -> None:
-    """End a run if its agent has moved on, and it has fail_if_lost."""
-    with transactions.begin(cnxt, server_of(cnxt, deployment_id)) as change:
-        _lose(change, change.record(deployment_id))
-
-
-def _lose(change: transactions.Change, found: db_runs.Record) -> None:
-    if found.deployment and found.latest and run_limits.is_lost(found.latest):
-        cause = explain.Explainer(change.cnxt).diagnose(found)['message']
-        change.end(found, State.LOST, Code.AGENT_MOVED_ON,
-                   f'Deployment lost (fail_if_lost). {cause}')
 
 
 @transactions.retried
@@ -417,8 +370,8 @@ def cancel(cnxt: Context, deployment_id: str, code: Code, reason: str,
            by: str = transactions.HEAT, state: State = State.CANCELLED,
            pushes: bool = True) -> None:
     """Stop waiting for a run. One that has just ended keeps its result."""
-    with transactions.begin(cnxt, server_of(cnxt, deployment_id),
-                            pushes=pushes) as change:
+    server = transactions.server_of(cnxt, deployment_id)
+    with transactions.begin(cnxt, server, pushes=pushes) as change:
         found = change.record(deployment_id)
         if found.deployment and found.latest and (
                 found.latest.state in states.OPEN):
@@ -426,74 +379,11 @@ def cancel(cnxt: Context, deployment_id: str, code: Code, reason: str,
 
 
 @transactions.retried
-def time_out(cnxt: Context, deployment_id: str) -> None:
-    """End a run if it is past a limit."""
-    with transactions.begin(cnxt, server_of(cnxt, deployment_id),
-                            pushes=False) as change:
-        time_out_in(change, change.record(deployment_id))
-
-
-def time_out_in(change: transactions.Change, found: db_runs.Record) -> None:
-    run = found.latest
-    if not (run and run.deadline and run.deadline <= change.now):
-        return
-    if found.deployment is None:
-        change.move(run, State.CANCELLED, Code.DEPLOYMENT_DELETED)
-        return
-    if downtime.excuses(change.cnxt, run.started_at):
-        return
-    deadlines = run_limits.deadlines(run)
-    if run_limits.would_be_deferred(run):
-        if not reachability.is_busy(change.cnxt, run, change.now):
-            return _withdraw(change, found, run)
-        deadlines.pop(Code.DELIVERY_TIMEOUT, None)
-        if min(deadlines.values(), default=datetime.datetime.max) > change.now:
-            run.deadline = min([change.now + _LOOK_AGAIN, *deadlines.values()])
-            return
-    code = min(deadlines, key=deadlines.__getitem__)
-    limit = code.lower()
-    cause = explain.Explainer(change.cnxt).diagnose(found)['message']
-    change.end(
-        found, State.TIMED_OUT, code,
-        f'Deployment timed out ({limit}: {getattr(run, limit)} s). {cause}')
-
-
-def _withdraw(change: transactions.Change, found: db_runs.Record,
-              run: models.Run) -> None:
-    # The server never saw this UPDATE, so it is as the run before left it.
-    before = run.action == 'UPDATE' and db_runs.attempt_before(change.cnxt,
-                                                               run)
-    # But a rerun is owed although nothing has changed.
-    if before and before.content and run.transitions[0]['code'] != Code.RERUN:
-        before.is_last_attempt, run.is_last_attempt = True, False
-    change.end(found, State.CANCELLED, Code.UNREACHABLE,
-               f'Deployment withdrawn: server {run.server_id} did not fetch '
-               f'it in time.')
-
-
-@transactions.retried
-def set_limits(cnxt: Context, deployment_id: str,
-               limits: Limits) -> None:
-    """Change a run's limits. One that has already passed stands."""
-    server = server_of(cnxt, deployment_id)
-    check_limits(server, limits)
-    with transactions.begin(cnxt, server) as change:
-        found = change.record(deployment_id)
-        time_out_in(change, found)
-        if run := found.latest:
-            for name, value in limits.items():
-                setattr(run, name, value)
-            change.set_deadline(run)
-            if server and run_limits.counts_polls(run):
-                db_servers.update_for_polls(cnxt, server.row,
-                                            {'has_news': True})
-
-
-@transactions.retried
 def delete(cnxt: Context, deployment_id: str, with_resource: bool,
            code: Code = Code.DEPLOYMENT_DELETED) -> None:
     """Delete a deployment. A resource that lives on keeps what it is owed."""
-    with transactions.begin(cnxt, server_of(cnxt, deployment_id)) as change:
+    server = transactions.server_of(cnxt, deployment_id)
+    with transactions.begin(cnxt, server) as change:
         _delete(change, change.record(deployment_id), with_resource, code)
 
 

@@ -26,10 +26,10 @@ if typing.TYPE_CHECKING:  # it imports this module
 LOG = logging.getLogger(__name__)
 
 # The key of the resource data in which a resource says what it waits for.
-STANDING = unfinished.STANDING
+PROGRESS = unfinished.PROGRESS
 
 _MOST_OF_A_KIND = 3
-_LONGEST_STANDING, _LONGEST_REASON = 600, 8000
+_LONGEST_PROGRESS, _LONGEST_REASON = 600, 8000
 _STOPPED = (states.Code.STACK_TIMEOUT, states.Code.STACK_STOPPED)
 
 # Every waiting resource of a stack times out at once, and one answer will do.
@@ -60,15 +60,15 @@ def _clauses(stack: 'parser.Stack') -> abc.Iterator[str]:
     explainer = explain.Explainer(stack.context)
     # For each cause, one entry for each server.
     causes: dict[str, dict[str, str]] = collections.defaultdict(dict)
-    standings, others = [], []
+    progress, others = [], []
     resources = unfinished.under(stack.context, stack.id,
                                  stack.updated_time or stack.created_time)
     # Shorter first, so that a group's member 10 comes after its member 9.
     for each in sorted(resources, key=lambda it: (len(it.path), it.path)):
         path = excerpts.line(each.path)
-        if each.standing:
-            standings.append(
-                f'{path} {excerpts.line(each.standing, _LONGEST_STANDING)}')
+        if each.progress:
+            progress.append(
+                f'{path} {excerpts.line(each.progress, _LONGEST_PROGRESS)}')
             continue
         record = db_runs.record(stack.context, each.physical_id or '')
         run = record.deployment and record.latest
@@ -85,10 +85,10 @@ def _clauses(stack: 'parser.Stack') -> abc.Iterator[str]:
         count = (_('1 server') if len(servers) == 1
                  else _('%d servers') % len(servers))
         yield f'{count} {cause}: {_some(list(servers.values()), ", ")}'
-    if standings:
-        yield _some(standings, '; ')
+    if progress:
+        yield _some(progress, '; ')
     # A stack that waited for no server keeps the reason that it always had.
-    if others and (causes or standings):
+    if others and (causes or progress):
         yield str(_('in progress: %s') % _some(others, ', '))
 
 

@@ -17,6 +17,7 @@ from heat.engine.software.rules import derive
 from heat.engine.software.rules import limits
 from heat.engine.software import runs
 from heat.engine.software import signal_urls
+from heat.engine.software import timeouts
 
 Context = context.RequestContext
 Fields = dict[str, Any]
@@ -45,7 +46,7 @@ def rerun(cnxt: Context, deployment_id: str, fields: Fields) -> None:
         if not last.is_standalone:
             raise exception.Invalid(
                 reason=_('a limit needs a "signal_transport".'))
-        return runs.set_limits(cnxt, deployment_id, {
+        return timeouts.set_limits(cnxt, deployment_id, {
             name: fields[name] for name in limits.NAMES if name in fields})
     if last.stack_id:
         raise exception.Invalid(

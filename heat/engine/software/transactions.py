@@ -254,3 +254,9 @@ def _has_lost_race(attempt: tenacity.RetryCallState) -> bool:
     return isinstance(attempt.outcome.exception(), (
         orm.exc.StaleDataError, db_exception.DBDuplicateEntry)
     ) and not db_api.in_transaction(attempt.args[0])
+
+
+def server_of(cnxt: context.RequestContext,
+              deployment_id: str) -> db_servers.Server | None:
+    run = db_runs.record(cnxt, deployment_id).latest
+    return db_servers.get(cnxt, run.project_id, run.server_id) if run else None

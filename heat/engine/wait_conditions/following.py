@@ -134,8 +134,8 @@ class Count:
     def failure(self) -> None:
         """The exception's own list of reasons says it all."""
 
-    def standing(self) -> str:
-        return _standing(self._successes, self._total, self._percent)
+    def progress(self) -> str:
+        return _progress(self._successes, self._total, self._percent)
 
     def timeout(self) -> str | None:
         if self._percent == 100:
@@ -233,10 +233,10 @@ class Members:
             'failed': len(tally.failed), 'total': len(self._members),
             'reasons': self._reasons(tally.failed)}
 
-    def standing(self) -> str:
+    def progress(self) -> str:
         tally = roll_call.tally(self._signals, self._members)
         return '. '.join([
-            _standing(len(tally.succeeded), len(self._members), self._percent),
+            _progress(len(tally.succeeded), len(self._members), self._percent),
             *self._problems(tally)])
 
     def timeout(self) -> str:
@@ -273,7 +273,7 @@ class Members:
                                             or signal.of_resource)]
 
 
-def _standing(successes: int, total: int, percent: float) -> str:
+def _progress(successes: int, total: int, percent: float) -> str:
     return str(_('has %(got)d of %(needed)d signals') % {
         'got': successes, 'needed': roll_call.needed(total, percent)})
 

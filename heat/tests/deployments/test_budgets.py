@@ -7,6 +7,7 @@ from heat.db.software import servers as db_servers
 from heat.engine.software.rules import states
 from heat.engine.software import runs
 from heat.engine.software import signals
+from heat.engine.software import timeouts
 from heat.tests.deployments import base
 from heat.tests.deployments import running
 from heat.tests.deployments import waiting
@@ -122,7 +123,7 @@ class FetchOrDeadlineTest(waiting.WaitingTest):
         self.assertEqual(1, len(self.fetch()))
         running.apply_deadlines(self)
         # As if the supervisor had listed the run just before the fetch.
-        runs.time_out(self.ctx, self.resource.resource_id)
+        timeouts.time_out(self.ctx, self.resource.resource_id)
         self.assertFalse(self.task.step())
         signals.signal(self.ctx, self.resource.resource_id,
                        {'details': {'deploy_status_code': 0}}, 'server')

@@ -7,7 +7,7 @@ import requests
 from heat.db import api as db_api
 from heat.db.software import servers
 from heat.engine.software import jobs
-from heat.engine.software import runs
+from heat.engine.software import timeouts
 from heat.tests.deployments import running
 
 
@@ -26,7 +26,8 @@ class JobsTest(running.RunsTest):
     def test_a_run_that_cannot_be_ended_gives_way_to_others(self):
         self.start(timeout=1)
         self.patchobject(jobs, '_BATCH', new=1)
-        time_out = self.patchobject(runs, 'time_out', side_effect=KeyError)
+        time_out = self.patchobject(timeouts, 'time_out',
+                                    side_effect=KeyError)
         for seconds, tries in ((2, 1), (1, 1), (10, 2)):
             self.pass_time(seconds)
             running.apply_deadlines(self)

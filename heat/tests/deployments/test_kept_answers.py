@@ -92,7 +92,7 @@ class Cloud:
         news = {'batch': len(self.log),
                 'changed': None if is_behind else self.log[question.batch:],
                 'valid': [token == str(self.tokens[name])
-                          for name, token in question.doubts]}
+                          for name, token in question.unverified]}
         yield True
         if self.rng.random() < 0.2:
             self.unreported[api] |= reported
@@ -110,7 +110,7 @@ class RulesTest(unittest.TestCase):
         question = self.answers.question(now)
         self.answers.learn(question, {
             'batch': 0, 'changed': [],
-            'valid': [url in valid for url in question.doubts]})
+            'valid': [url in valid for url in question.unverified]})
 
     def keep(self, name, size=2, now=0):
         self.answers.answered(self.answers.begin((name, 'token'), now), {
@@ -174,7 +174,7 @@ class RulesTest(unittest.TestCase):
         self.assertRaises(exception.ServiceUnavailable, self.keep, 'real')
         self.learn(1, valid=[('real', 'token')])
         self.flood(30000, 1)
-        self.assertEqual(2000, len(self.answers.question(1).doubts))
+        self.assertEqual(2000, len(self.answers.question(1).unverified))
         self.keep('real', now=1)
         self.assertEqual(['real'], self.kept(['real'], 1))
 

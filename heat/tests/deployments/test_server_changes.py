@@ -11,6 +11,7 @@ from heat.db.software import server_changes as db_changes
 from heat.db.software import servers as db_servers
 from heat.engine.software import polls
 from heat.engine.software import runs
+from heat.engine.software import timeouts
 from heat.tests.deployments import running
 
 
@@ -49,7 +50,7 @@ class NewsTest(running.RunsTest):
 
     def test_each_change_is_news(self):
         self.assertIsNews(self.start_in_stack)
-        self.assertIsNews(lambda: runs.set_limits(
+        self.assertIsNews(lambda: timeouts.set_limits(
             self.ctx, self.uuid, {'fail_if_lost': True}))
         self.assertIsNews(lambda: runs.delete(self.ctx, self.uuid, True))
         self.assertIsNews(lambda: self.server.metadata_set({'more': 1}))
@@ -131,10 +132,10 @@ class NewsTest(running.RunsTest):
         self.assertEqual(5, self.reported_after(5))
         self.assertIn('no further poll', self.show()['diagnosis']['message'])
 
-    def test_doubts(self):
+    def test_unverified(self):
         db_servers.register(self.ctx, 'project', 'machine', None,
                             token_digest='its own')
-        doubts = [self.url, (self.url[0], 'its own'), ('machine', 'its own'),
-                  ('machine', self.url[1]), ('nobody', self.url[1])]
+        urls = [self.url, (self.url[0], 'its own'), ('machine', 'its own'),
+                ('machine', self.url[1]), ('nobody', self.url[1])]
         self.assertEqual([True, False, True, False, False],
-                         polls.news(self.ctx, None, doubts)['valid'])
+                         polls.news(self.ctx, None, urls)['valid'])

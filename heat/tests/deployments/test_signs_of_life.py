@@ -12,6 +12,7 @@ from heat.engine.software.rules import outcome
 from heat.engine.software.rules import states
 from heat.engine.software import runs
 from heat.engine.software import signals
+from heat.engine.software import timeouts
 from heat.tests.deployments import running
 
 
@@ -23,7 +24,7 @@ class SignsOfLifeTest(running.RunsTest):
 
     def after(self, seconds):
         self.clock.return_value += datetime.timedelta(seconds=seconds)
-        runs.time_out(self.ctx, self.uuid)
+        timeouts.time_out(self.ctx, self.uuid)
         return self.show()['run_state']
 
     def note(self, text=None, **details):

@@ -7,8 +7,21 @@ import futurist
 import sqlalchemy
 
 from heat.db.software import leases
+from kombu import exceptions as kombu_errors
+import oslo_messaging
+
+from heat.common import outages
 from heat.engine.convergence import supervisor
 from heat.tests.deployments import base
+
+
+class OutagesTest(base.EngineTest):
+    def test_a_broker_that_refuses_a_connection_is_away(self):
+        self.assertTrue(outages.caused(kombu_errors.OperationalError()))
+
+    def test_a_statement_that_failed_elsewhere_is_a_fault(self):
+        self.assertFalse(outages.caused(
+            oslo_messaging.RemoteError('OperationalError')))
 
 
 class LanesTest(base.EngineTest):

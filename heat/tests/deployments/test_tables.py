@@ -30,7 +30,7 @@ class MigrationTest(common.HeatTestCase):
             context = alembic_migration.MigrationContext.configure(
                 connection, opts={'version_table': migration.VERSION_TABLE})
             self.assertEqual([], autogenerate.compare_metadata(
-                context, models.Base.metadata))
+                context, models.metadata()))
 
     def test_it_can_be_repeated_and_leaves_heats_version_alone(self):
         self.execute('CREATE TABLE alembic_version (version_num TEXT)')
@@ -41,7 +41,7 @@ class MigrationTest(common.HeatTestCase):
                          self.execute('SELECT * FROM alembic_version'))
 
     def test_no_key_stops_an_older_heat_from_deleting(self):
-        ours = models.Base.metadata.tables
+        ours = models.metadata().tables
         self.assertEqual([], [key for table in ours.values()
                               for key in table.foreign_keys
                               if key.column.table.name not in ours])

@@ -196,6 +196,12 @@ class DeploymentsTest(functional_base.FunctionalTestsBase):
 
     # Deployments outside a stack
 
+    def outlast(self, seconds):
+        """Wait until Heat has applied a time limit of that length."""
+        path = self.new_deployment(signal_transport='URL_SIGNAL',
+                                   timeout=seconds)
+        self.until(lambda: self.deployment(path)['status'] == 'FAILED')
+
     def new_config(self, api=None, **fields):
         api = api or self.api
         created = self.expect(200, api.post('/software_configs', json={

@@ -101,9 +101,3 @@ class StacksTest(base.DeploymentsTest):
         self.answer(host, 'CREATE', 1)
         self.settle(stack, 'CREATE_COMPLETE')
         return stack, host
-
-    def outlast(self, seconds):
-        """Wait until Heat has applied a time limit of that length."""
-        path = self.new_deployment(signal_transport='URL_SIGNAL',
-                                   timeout=seconds)
-        self.until(lambda: self.deployment(path)['status'] == 'FAILED')

@@ -1,14 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
 
 import json
-import time
 
 from heat_integrationtests.functional.deployments import base
 from heat_integrationtests.functional.deployments import stacks
 
 AUTOMATIC = {'catch_up': 'automatic', 'signal_transport': 'URL_SIGNAL'}
-# Long enough for a sandbox to have started a catch-up, if it was going to.
-LULL = 8
 
 
 def value(of):
@@ -40,6 +37,13 @@ class CatchUpTest(stacks.StacksTest):
         self.update(stack, body(2), **fields)
         self.settle(stack, 'UPDATE_COMPLETE')
         return stack, host
+
+    def see_another_caught_up(self):
+        """Wait until Heat has looked for stacks to catch up."""
+        _stack, host = self.left_behind(
+            lambda version: self.body(version, **AUTOMATIC))
+        self.release(host)
+        self.answer(host, 'UPDATE', 2)
 
     def test_a_release_runs_the_latest_values_and_feeds_dependents(self):
         out = {'get_attr': ['run', 'deploy_stdout']}
@@ -108,7 +112,7 @@ class CatchUpTest(stacks.StacksTest):
         self.act(stack, 'suspend')
         self.settle(stack, 'SUSPEND_COMPLETE')
         self.release(a)
-        time.sleep(LULL)
+        self.see_another_caught_up()
         self.release(b)
         self.assertNothingNew(a)
         self.act(stack, 'resume')
@@ -230,7 +234,7 @@ class CatchUpTest(stacks.StacksTest):
 
         self.update(stack, body(2))
         self.settle(stack, 'UPDATE_COMPLETE')
-        time.sleep(LULL)
+        self.see_another_caught_up()
         self.assertEqual(1, len(self.said(stack, 'catching up')))
         self.answer(host, 'UPDATE', 2)
         self.settle(stack, 'UPDATE_COMPLETE')

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
 import json
-import time
 
 from heat_integrationtests.functional.deployments import base
 from heat_integrationtests.functional.deployments import stacks
@@ -269,7 +268,6 @@ class GroupTest(HoldsTest):
 
     def answer_one(self, version):
         self.until(self.waiting)
-        time.sleep(1)  # for any member that should not be starting
         (name, run), = self.waiting().items()
         self.assertEqual(str(version), run.inputs['version'])
         self.answered.append(run)

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
 from concurrent import futures
-import time
 import uuid
 
 from heat_integrationtests.functional.deployments import base
@@ -43,7 +42,7 @@ class ListingTest(base.DeploymentsTest):
                                      config_id=config_id,
                                      signal_transport='URL_SIGNAL')
                  for _ in range(12)]
-        time.sleep(3)
+        self.until(lambda: self.listed(status='FAILED'))
         with futures.ThreadPoolExecutor(4) as pool:
             deleted = pool.map(self.api.delete, reversed(paths))
             self.until(lambda: not self.listed())

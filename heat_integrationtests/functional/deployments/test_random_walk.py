@@ -60,7 +60,7 @@ class WalkTest(stacks.StacksTest):
     def until_waiting(self, stack, resource):
         self.until(lambda: self.resource(stack, resource)['resource_status']
                    .endswith('IN_PROGRESS'))
-        time.sleep(1)  # for a second run to be published, if it wrongly is
+        self.outlast(1)  # a second run would be published by then
 
     def check_skipped(self, action, names):
         for name in names:

@@ -32,7 +32,7 @@ class MembersTest(waits.WaitsTest):
             return self.resource(self.stack, 'ready').get(
                 'resource_status', '')
         self.until(lambda: status().endswith('IN_PROGRESS'))
-        time.sleep(1.5)
+        self.outlast(1)
         self.assertRegex(status(), 'IN_PROGRESS$')
 
     def created(self, template, *ids, **fields):
@@ -73,7 +73,7 @@ class ResizeTest(MembersTest):
     def test_replaced_member_whose_signal_no_condition_saw(self):
         self.created(body(group(2), min_success_percent=50), 0)
         self.signal(1)
-        time.sleep(1)
+        time.sleep(1)  # MySQL keeps a resource's age in whole seconds
         self.change(body(group(2, generation=1)), 0, 1)
 
     def test_member_that_signals_before_the_condition_starts(self):

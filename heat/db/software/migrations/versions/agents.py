@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from heat.db import types
 
 revision = 'e5a1c93f7b20'
-down_revision = '94b7e20d6c3f'
+down_revision = 'b6d09f4e27a1'
 
 
 def upgrade() -> None:

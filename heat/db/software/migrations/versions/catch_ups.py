@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from heat.db.software import models
 
 revision = '94b7e20d6c3f'
-down_revision = '0c8f3a61e5d7'
+down_revision = '3b8e61d0c4a7'
 
 
 def upgrade() -> None:

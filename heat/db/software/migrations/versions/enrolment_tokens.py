@@ -9,7 +9,7 @@ from heat.db.software import models
 from heat.db import types
 
 revision = '7d20b8e4a6f1'
-down_revision = 'e5a1c93f7b20'
+down_revision = 'c52f9a7e0b36'
 
 
 def upgrade() -> None:

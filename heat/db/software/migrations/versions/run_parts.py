@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 
-"""Add what each run executed, who started it, and notices of silence."""
+"""Add the scripts and input values that runs were given."""
 
 from alembic import op
 import sqlalchemy as sa
@@ -9,7 +9,7 @@ from heat.db.software import models
 from heat.db import types
 
 revision = '3b8e61d0c4a7'
-down_revision = '7d20b8e4a6f1'
+down_revision = '0c8f3a61e5d7'
 
 
 def upgrade() -> None:
@@ -19,8 +19,3 @@ def upgrade() -> None:
         sa.Column('value', types.LongText),
         sa.Column('used_at', models.TIME, nullable=False),
         mysql_engine='InnoDB')
-    op.add_column('software_run', sa.Column('started_by_name', sa.String(255)))
-    for name in ('script_id', 'values_id'):
-        op.add_column('software_run',
-                      sa.Column(name, sa.String(64), index=True))
-    op.add_column('software_server', sa.Column('silent_since', models.TIME))

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from heat.db import types
 
 revision = 'c52f9a7e0b36'
-down_revision = '3b8e61d0c4a7'
+down_revision = '94b7e20d6c3f'
 
 
 def upgrade() -> None:

@@ -9,7 +9,7 @@ from heat.db.software import models
 from heat.db import types
 
 revision = '0c8f3a61e5d7'
-down_revision = 'b6d09f4e27a1'
+down_revision = 'f18b5d0e39c4'
 
 
 def upgrade() -> None:
@@ -36,5 +36,3 @@ def upgrade() -> None:
         sa.Column('stack_id', sa.String(36), nullable=False, index=True),
         sa.Column('subject', sa.String(255), nullable=False),
         mysql_engine='InnoDB')
-    op.add_column('engine_worker', sa.Column('format', sa.Integer))
-    op.add_column('engine_worker', sa.Column('late_answers', sa.BigInteger))

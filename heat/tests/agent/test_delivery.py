@@ -5,9 +5,13 @@ import io
 import sys
 import zipfile
 
+import webob
+
 from heat.api.guest import pauses
+from heat.api.openstack import wsgi as heat_api
 from heat.common import agent_delivery
 from heat.tests import common
+from heat.tests.deployments import test_routes
 
 
 class BundleTest(common.HeatTestCase):
@@ -24,6 +28,13 @@ class BundleTest(common.HeatTestCase):
         self.assertEqual({'heat.agent'}, {
             name for name in imported
             if name.partition('.')[0] not in sys.stdlib_module_names})
+
+    def test_the_api_gives_it_to_a_machine_with_no_credentials(self):
+        response = webob.Request.blank('/v1/agent.pyz').get_response(
+            test_routes.application(self, heat_api))
+        self.assertEqual(200, response.status_code)
+        self.assertIn('__main__.py',
+                      zipfile.ZipFile(io.BytesIO(response.body)).namelist())
 
 
 class TurnsTest(common.HeatTestCase):

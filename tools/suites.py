@@ -245,7 +245,8 @@ def _unit(run: Runner) -> None:
 
 
 def _tools(run: Runner) -> None:
-    run.tests(Tests('tools, packaging and sandbox', 'tests/tools'))
+    run.tests(Tests('tools, packaging and sandbox', 'tests/tools',
+                    _WAITING_WORKERS // 2))
 
 
 def _docs(run: Runner) -> None:

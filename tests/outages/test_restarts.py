@@ -331,7 +331,7 @@ class RestartsTest(engines.EnginesTest):
         self.assertEqual(['ONLINE', 'SILENT'],
                          [self.reachability(each)
                           for each in (self.idle, dead)])
-        self.outlast(1)  # so the supervisor has seen the earlier deadlines
+        time.sleep(3)  # for the deadlines to be applied, if they wrongly are
         self.assertEqual('ONLINE', self.reachability(self.idle))
         for send in sends:
             self.until(lambda: send().status_code != 503)

@@ -115,6 +115,7 @@ class CatchUpTest(stacks.StacksTest):
         self.see_another_caught_up()
         self.release(b)
         self.assertNothingNew(a)
+        self.assertNothingNew(b)
         self.act(stack, 'resume')
         self.answer(a, 'UPDATE', 2)
         self.answer(b, 'UPDATE', 2)

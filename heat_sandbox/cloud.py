@@ -33,7 +33,8 @@ class Cloud:
     def settings(self) -> sandbox.Settings:
         if not self._settings_file.exists():
             raise sandbox.SandboxError(
-                f'There is no sandbox in {self.folder}. Run "up" first.')
+                f'There is no sandbox in {self.folder}. Run "up" first, or '
+                f'name its folder with --dir.')
         return sandbox.Settings.load(self._settings_file)
 
     def started(self) -> list[processes.Process]:

@@ -20,3 +20,5 @@ def run(cloud: sandbox_cloud.Cloud, names: abc.Sequence[str] = ()) -> None:
     for name in names or PARTS:
         print(f'\n=== {name}: {PARTS[name].__doc__}', flush=True)
         PARTS[name].run(cloud)
+    print('\nThat is the end. To try it yourself, follow the tutorial in the '
+          'manual.')

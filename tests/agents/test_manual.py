@@ -67,6 +67,14 @@ class ExamplesTest(machines.MachineTest):
         self.assertEqual(dict.fromkeys(('alpha', 'beta'), 'installed 2\n'),
                          self.output(stack, 'installed'))
 
+    def test_raising_a_count(self):
+        stack = self.example('count.yaml')
+        self.settle(stack, 'CREATE_COMPLETE')
+        self.shell('count.sh', STACK=stack.split('/')[2])
+        self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertEqual({'web1', 'web2'},
+                         set(json.loads(self.output(stack, 'signals'))))
+
     def test_answering_for_a_server(self):
         stack, host = self.created(actions=stacks.ALL)
         self.delete(stack)

@@ -37,7 +37,7 @@ class DiagnosisTest(base.DeploymentsTest):
         self.assertDiagnosis(first, 'SIGNAL_REFUSED', 'over the limit')
         self.expect(200, run.signal(1))
         self.assertDiagnosis(first, 'SIGNALLED')
-        self.assertDiagnosis(second, 'NOT_SERVED', 'Check that it is up')
+        self.assertDiagnosis(second, 'NOT_SERVED', 'that it is up')
 
         self.host.runs()
         self.host.runs()

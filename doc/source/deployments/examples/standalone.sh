@@ -1,6 +1,7 @@
 printf '#!/bin/sh\necho "Hello, $name"\n' > greet.sh
+echo 'inputs: [{name: name}]' > greet.yaml
 config=$(openstack software config create greet --group script \
-    --config-file greet.sh -f value | head -n 1)
+    --definition-file greet.yaml --config-file greet.sh -f value | head -n 1)
 
 curl --silent --fail-with-body "$HEAT/software_deployments" \
     --header "X-Auth-Token: $(openstack token issue -f value -c id)" \

@@ -85,7 +85,7 @@ def _explain(facts: Facts) -> tuple[str, str]:
         return 'NO_ROUTE', _(
             'Server %(server)s has no route from Heat: no stack of this '
             'project has it with a software config transport. Check the ID '
-            'and its user_data_format.')
+            'and its user_data_format, or register it.')
     if facts.expects_signal and not facts.can_signal:
         return 'NO_WAY_TO_SIGNAL', _(
             'Server %(server)s has no way to signal this run, whose config '
@@ -108,7 +108,8 @@ def _explain(facts: Facts) -> tuple[str, str]:
             'poll while a script runs: check that one.')
     return 'NOT_SERVED', _(
         'Server %(server)s last polled at %(last_poll_at)s, before this run. '
-        'Check that it is up, still runs its agent and can reach Heat.')
+        'If that lasts, check that it is up, still runs its agent and can '
+        'reach Heat.')
 
 
 def _explain_own_agent(facts: Facts) -> tuple[str, str]:
@@ -123,8 +124,8 @@ def _explain_own_agent(facts: Facts) -> tuple[str, str]:
             'deployment %(busy_with)s: check that one.')
     return 'NOT_SERVED', _(
         'Server %(server)s last polled at %(last_poll_at)s, and has not '
-        'started this run. Check that it is up, still runs heat-agents and '
-        'can reach Heat.')
+        'started this run. If that lasts, check that it is up, still runs its '
+        'agent and can reach Heat.')
 
 
 def _served(facts: Facts) -> str:

@@ -245,8 +245,7 @@ def _unit(run: Runner) -> None:
 
 
 def _tools(run: Runner) -> None:
-    run.tests(Tests('tools, packaging and sandbox', 'tests/tools',
-                    _WAITING_WORKERS // 2))
+    run.tests(Tests('tools, packaging and sandbox', 'tests/tools'))
 
 
 def _docs(run: Runner) -> None:

@@ -21,6 +21,7 @@ import tenacity
 from heat_sandbox import cloud as sandbox_cloud
 from heat_sandbox import processes
 from heat_sandbox import settings
+from tools import services
 from tools import web_server
 
 NODES = ('galera-1', 'galera-2', 'galera-3')
@@ -36,11 +37,8 @@ _USER = 'nobody' if os.geteuid() == 0 else getpass.getuser()
 @contextlib.contextmanager
 def database(folder: pathlib.Path) -> abc.Iterator[str]:
     """Give the URL of an empty database, as narrow as an old cloud's."""
-    for program in (_MARIADB, _HAPROXY, _GALERA):
-        if not program.exists():
-            raise settings.SandboxError(
-                f'{program} is missing. Install mariadb-server, galera-4, '
-                f'rsync and haproxy.')
+    services.require((_MARIADB, _HAPROXY, _GALERA),
+                     'mariadb-server, galera-4, rsync and haproxy')
     free = settings.free_ports()
     ports = {node: dict(zip(_USES, free)) for node in NODES}
     front = next(free)

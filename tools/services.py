@@ -9,6 +9,7 @@ HEAT_TEST_POSTGRESQL and HEAT_TEST_RABBIT give other logins than the defaults.
 from collections import abc
 import contextlib
 import os
+import pathlib
 import secrets
 import subprocess
 from urllib import parse
@@ -23,6 +24,14 @@ _POSTGRESQL = os.environ.get('HEAT_TEST_POSTGRESQL',
 _RABBIT = os.environ.get('HEAT_TEST_RABBIT', 'rabbit://guest:guest@127.0.0.1')
 
 Database = abc.Callable[[], contextlib.AbstractContextManager[str]]
+
+
+def require(files: abc.Iterable[pathlib.Path], packages: str) -> None:
+    """Name the Debian packages to install, if one of their files is absent."""
+    for file in files:
+        if not file.exists():
+            raise settings.SandboxError(
+                f'{file} is missing. Install {packages}.')
 
 
 def _sql(server: str, statement: str) -> list[str]:

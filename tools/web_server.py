@@ -22,6 +22,7 @@ from heat_sandbox import configs
 from heat_sandbox import pinned
 from heat_sandbox import processes
 from heat_sandbox import settings
+from tools import services
 
 _ROOT = pathlib.Path(__file__).resolve().parents[1]
 # What the manual advises is what is tested.
@@ -38,11 +39,9 @@ APIS = {
 @contextlib.contextmanager
 def serving(cloud: sandbox_cloud.Cloud) -> abc.Iterator[None]:
     """Put the web server in the place of a running cloud's own."""
-    for program in (_APACHE, _UWSGI, _MOD_WSGI):
-        if not program.exists():
-            raise settings.SandboxError(
-                f'{program} is missing. Install apache2-bin, uwsgi-core, '
-                f'uwsgi-plugin-python3 and libapache2-mod-wsgi-py3.')
+    services.require((_APACHE, _UWSGI, _MOD_WSGI),
+                     'apache2-bin, uwsgi-core, uwsgi-plugin-python3 and '
+                     'libapache2-mod-wsgi-py3')
     cloud.process('heat-api').stop()
     # Apache's workers give up root, and could not enter the cloud's folder.
     with tempfile.TemporaryDirectory() as scratch:

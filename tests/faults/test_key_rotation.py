@@ -8,16 +8,23 @@ from heat_integrationtests.functional.deployments import test_rollouts
 from tests.faults import base
 
 NEW_KEY = 'n' * 32
+# As it is, heat-manage fails on SQLite if an engine writes meanwhile.
+MANAGE = """
+from heat.cmd import manage
+from heat_sandbox import sqlite
+sqlite.allow_concurrent_writers()
+manage.main()
+"""
 
 
 class KeyRotationTest(base.FaultTest, test_rollouts.Rollouts,
                       test_inventory.InventoryTest):
     def manage(self, *arguments):
-        folder = self.cloud.folder
-        subprocess.run([
-            sys.executable, '-c', 'from heat.cmd import manage; manage.main()',
-            '--config-file', folder / 'heat.conf', 'update_params',
-            *arguments], check=True, capture_output=True)
+        result = subprocess.run([
+            sys.executable, '-c', MANAGE, '--config-file',
+            self.cloud.folder / 'heat.conf', 'update_params', *arguments],
+            capture_output=True, text=True)
+        self.assertEqual(0, result.returncode, result.stderr)
 
     def stored(self):
         return str([self.sql('SELECT work FROM software_rollout'),

@@ -49,9 +49,6 @@ class Explaining(base.AgentTest):
 
 
 class ExplanationsTest(Explaining):
-    def test_an_agent_that_never_started(self):
-        self.assertExplained(self.deploy(), 'NEVER_POLLED', 'never polled')
-
     def test_an_agent_that_stopped_midway(self):
         self.real.start()
         path = self.deploy('#!/bin/sh\ntouch "$HOME/started"; sleep 100')

@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 
-from heat_integrationtests.functional import functional_base
+from heat_integrationtests.functional.deployments import base
 from heat_sandbox import agent
 from heat_sandbox import cloud
 from heat_sandbox.nova import user_data
@@ -23,7 +23,7 @@ runpy.run_path(shutil.which('cfn-signal'), run_name='__main__')
 '''
 
 
-class NovaTest(functional_base.FunctionalTestsBase):
+class NovaTest(base.DeploymentsTest):
     def setUp(self):
         super().setUp()
         self.cloud = cloud.Cloud(os.environ['HEAT_SANDBOX'])

@@ -3,9 +3,7 @@
 """Groups of real instances, which signal with the real cfn-signal."""
 
 import json
-import time
 
-from heat_integrationtests.common import test
 from tests.nova import base
 
 
@@ -32,11 +30,10 @@ class GroupTest(base.NovaTest):
     def _boot_new(self, stack, action, booted):
         """See the condition wait for each new instance in turn."""
         waiting = f'{action}_IN_PROGRESS'
-        self.assertTrue(test.call_until_true(
-            240, 1, lambda: self._status(stack) == waiting))
+        self.until(lambda: self._status(stack) == waiting, 240)
         instances = set(self._attribute(stack, 'group', 'refs'))
         for instance in instances - booted:
-            time.sleep(2)
+            self.outlast(1)  # Heat has had its chance to end it
             self.assertEqual(waiting, self._status(stack))
             self.cfn_signal(self.user_data(instance)['cfn-userdata'], instance)
         self._wait_for_stack_status(stack, f'{action}_COMPLETE')

@@ -65,20 +65,20 @@ class Engine:
                 'LIKE :state AND reachable_at > :since'),
                 {'host': self.name, 'state': state, 'since': since}))
 
-    def wait_for_new_workers(self, count=1):
+    def _until(self, probe):
         deadline = time.monotonic() + 120
-        while len((ids := self.ids()) - self._known) < count:
+        while not probe():
             assert time.monotonic() < deadline, f'See {self._process.log}'
             time.sleep(0.2)
-        self._known = ids
+
+    def wait_for_new_workers(self, count=1):
+        self._until(lambda: len(self.ids() - self._known) >= count)
+        self._known = self.ids()
 
     def wait_until_healthy(self):
         """Wait for a worker to get through to the broker and the database."""
         since = datetime.datetime.now(datetime.UTC).replace(tzinfo=None)
-        deadline = time.monotonic() + 120
-        while not self.ids('RUNNING', since):
-            assert time.monotonic() < deadline, f'See {self._process.log}'
-            time.sleep(0.2)
+        self._until(lambda: self.ids('RUNNING', since))
         self._known = self.ids()
 
     def workers(self):
@@ -86,6 +86,15 @@ class Engine:
 
     def send(self, number):
         self._process.leader().send_signal(number)
+
+    def begin_to_stop(self):
+        """Stop it gracefully, but wait only until it turns work away."""
+        def stops():
+            return self._process.log.read_text().count(
+                'Stopping engine_worker in')
+        before = stops()
+        self.send(signal.SIGTERM)
+        self._until(lambda: stops() > before)
 
     def stop(self):
         """Stop it gracefully, and return how many seconds that took."""

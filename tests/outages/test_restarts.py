@@ -157,8 +157,7 @@ class RestartsTest(engines.EnginesTest):
         stack, url = self.waiting(ready=waits.condition(), slow={
             **SLOW, 'properties': {'action_wait_secs': {'create': 25}}})
         self.start(second)
-        first.send(signal.SIGTERM)
-        time.sleep(3)
+        first.begin_to_stop()
         self.expect(200, requests.post(url, json={}, timeout=60))
         self.reach(stack, 'ready', 'CREATE_COMPLETE')
         self.assertEqual([], self.resumptions(stack))

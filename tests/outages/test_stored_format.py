@@ -8,7 +8,6 @@ unfinished. The release changes the first time, and Heat restarts the second.
 
 from concurrent import futures
 import json
-import time
 
 import requests
 
@@ -225,9 +224,7 @@ class StoredFormatTest(releases.ReleasesTest, test_rollouts.Rollouts,
                                              timeout=seconds)
             self.endings[self.deployment(unanswered)['config_id']] = (
                 'TIMED_OUT')
-            expiry = time.monotonic() + seconds + 1
             yield
-            time.sleep(max(0, expiry - time.monotonic()))
             self.assertIn(f'(timeout: {seconds} s)',
                           self.finished(unanswered)['status_reason'])
             self.assertEqual('IN_PROGRESS', self.deployment(served)['status'])

@@ -2,8 +2,6 @@
 
 """These stop Swift or Zaqar, so they need the cloud to themselves."""
 
-import time
-
 from tests.faults import base as faults
 from tests.stores import base
 
@@ -12,7 +10,9 @@ class OutageTest(base.RealAgentTest, faults.FaultTest):
     def test_a_run_is_pushed_once_the_store_is_back(self):
         self.kill(self.store)
         path = self.standalone(1)
-        time.sleep(3)  # so that a prompt second try fails too
+        # Two failures show that Heat keeps trying.
+        failure = f'deliver deployment data to server {self.real.server_id}'
+        self.until(lambda: self.logs().count(failure) > 1)
         self.restart(self.store)
         self.real.start()
         self.until(self.ran, timeout=60)

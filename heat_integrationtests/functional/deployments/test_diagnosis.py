@@ -1,7 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
 
-import time
-
 from heat_integrationtests.functional.deployments import base
 from heat_integrationtests.functional.deployments import stacks
 
@@ -46,7 +44,7 @@ class DiagnosisTest(base.DeploymentsTest):
     def test_an_unserved_run_is_withdrawn_though_nobody_looked(self):
         late, cancelled = self.deploy(delivery_timeout=1), self.deploy()
         self.expect(200, self.api.put(cancelled, json={'status': 'FAILED'}))
-        time.sleep(2.1)
+        self.outlast(1)
         self.assertEqual([], self.host.runs())
         self.assertIn('never polled', self.deployment(late)['status_reason'])
         self.assertEqual([], self.host.runs())

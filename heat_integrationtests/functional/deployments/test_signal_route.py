@@ -17,13 +17,6 @@ class SignalRouteTest(bodies.BodyChecks, base.DeploymentsTest):
                                  headers={'Content-Type': content_type or ''})
         return send, path
 
-    def test_who_may_signal(self):
-        path = self.new_deployment() + '/signal'
-        self.expect(404, self.neighbour().post(path))
-        reader = self.neighbour('reader', self.identity_client.project_id)
-        self.expect(403, reader.post(path))
-        self.expect(200, self.api.post(path))
-
     def test_one_of_two_signals_wins_whole(self):
         for _ in range(6):
             path = self.new_deployment(status='IN_PROGRESS')

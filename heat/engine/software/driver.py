@@ -183,19 +183,20 @@ class Driver:
         if source is None:
             return None
         if plan.DELETE in definitions.triggers(source, rsrc.properties):
-            self._await_release()
+            self._heed_coming_hold()
         return self.begin(plan.DELETE, source=source)
 
-    def _await_release(self) -> None:
-        """Let an update that is releasing a server get to it, before a DELETE.
+    def _heed_coming_hold(self) -> None:
+        """Go by the hold that an update is giving a server, for a DELETE.
 
-        A member that has been removed no longer depends on its server.
+        A deployment that has been removed no longer depends on its server.
         """
-        step = self._rsrc.step
-        if (step.can_rest
-                and self._facts.is_being_released(self._rsrc.properties)
-                and time.time() < step.keep('released_by',
-                                            time.time() + _RELEASE_SECONDS)):
+        step, props = self._rsrc.step, self._rsrc.properties
+        coming = self._facts.coming_hold(props)
+        if coming:
+            self._facts.take_as_held(props)
+        elif coming is False and time.time() < step.keep(
+                'released_by', time.time() + _RELEASE_SECONDS):
             step.rest(0)
 
     def begin(self, action: str, changed: bool = False,

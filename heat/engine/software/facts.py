@@ -32,7 +32,9 @@ from heat.engine.software.rules import states
 from heat.engine.software import runs
 from heat.engine.software import schema
 from heat.engine import stack as parser
+from heat.engine import template
 from heat.objects import resource as resource_objects
+from heat.objects import stack as stack_objects
 
 LOG = logging.getLogger(__name__)
 
@@ -41,6 +43,7 @@ Properties = definitions.Properties
 
 # A group's resource data: its Turn.
 TURN = 'turn'
+_UPDATING = ('UPDATE', 'IN_PROGRESS'), ('ROLLBACK', 'IN_PROGRESS')
 
 
 @dataclasses.dataclass(frozen=True)
@@ -202,25 +205,40 @@ class Facts:
                                      str(props['server'] or ''),
                                      self.record(rsrc)))
 
-    def is_being_released(self, props: Properties) -> bool:
-        """Tell if an update that is under way has yet to release a server."""
-        cnxt = self._cnxt
-        server = self.held_by(props) and db_servers.get(cnxt, self.project_id,
-                                                        props['server'])
-        if not (server and server.row.resource_id):
-            return False
-        row = resource_objects.Resource.get_obj(cnxt, server.row.resource_id)
-        stack = parser.Stack.load(cnxt, row.stack_id, force_reload=True)
-        if (row.replaced_by or stack.status != stack.IN_PROGRESS
-                or row.name not in stack.defn.enabled_rsrc_names()):
-            return False
-        wanted = stack.defn.resource_definition(row.name).properties(
-            {holds.PROPERTY: holds.SERVER_SCHEMA}, cnxt)
-        was_set = strutils.bool_from_string(
-            (row.properties_data or {}).get(holds.PROPERTY))
-        with contextlib.suppress(ValueError):  # it depends on another resource
-            return bool(was_set and not wanted[holds.PROPERTY])
-        return False
+    def coming_hold(self, props: Properties) -> bool | None:
+        """Return the hold that an update under way has yet to give a server.
+
+        None means that the server's property stays as it is.
+        """
+        server = db_servers.get(self._cnxt, self.project_id, props['server'])
+        if server and server.row.resource_id:
+            # It may have just gone, or its value may wait on another resource.
+            with contextlib.suppress(exception.NotFound, ValueError):
+                return _coming_hold(self._cnxt, server.row.resource_id)
+        return None
+
+    def take_as_held(self, props: Properties) -> None:
+        self.held_by(props).append(holds.BY_PROPERTY)
+
+
+def _coming_hold(cnxt: context.RequestContext,
+                 resource_id: int) -> bool | None:
+    row = resource_objects.Resource.get_obj(cnxt, resource_id)
+    state = stack_objects.Stack.get_status(cnxt, row.stack_id)[:2]
+    if row.replaced_by or state not in _UPDATING:
+        return None
+    stack = parser.Stack.load(cnxt, row.stack_id, force_reload=True)
+    coming = stack.defn
+    if not stack.convergence and stack.prev_raw_template_id:
+        # This is where the legacy engine keeps the template of an update.
+        coming = coming.clone_with_new_template(template.Template.load(
+            cnxt, stack.prev_raw_template_id), stack.identifier())
+    if row.name not in coming.enabled_rsrc_names():
+        return None
+    wanted = bool(coming.resource_definition(row.name).properties(
+        {holds.PROPERTY: holds.SERVER_SCHEMA}, cnxt)[holds.PROPERTY])
+    stored = (row.properties_data or {}).get(holds.PROPERTY)
+    return None if wanted == strutils.bool_from_string(stored) else wanted
 
 
 def would_undo(cnxt: context.RequestContext, rsrc: Deployment,

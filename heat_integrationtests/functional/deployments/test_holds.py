@@ -23,6 +23,11 @@ class HoldsTest(stacks.StacksTest):
     def deferred(self, stack):
         return self.attribute(stack, 'run', 'deploy_deferred')
 
+    def assertDeleteSkipped(self, host):
+        last = self.history(server_id=host.id)[0]
+        self.assertEqual(('DELETE', 'SKIPPED', 'HELD'),
+                         (last['action'], last['state'], last['code']))
+
 
 class DeferralTest(HoldsTest):
     scenarios = [(on, {'flag_on': on}) for on in ('server', 'deployment')]
@@ -124,22 +129,30 @@ class RemovedMemberTest(HoldsTest):
                          self.answer_all(stack, 'UPDATE_COMPLETE', host))
 
 
-class SlowReleaseTest(HoldsTest):
-    def test_the_member_goes_before_its_server_is_updated(self):
-        def body(held, members, seconds=0):
-            made = self.held(held, on=members, actions=stacks.ALL,
-                             kind='SoftwareDeploymentGroup')
-            made['resources']['server']['depends_on'] = 'slow'
-            made['resources']['slow'] = {
-                'type': 'OS::Heat::TestResource',
-                'properties': {'value': str(seconds),
-                               'action_wait_secs': {'update': seconds}}}
-            return made
-        stack, host = self.created(body(False, ['server']))
-        self.apply(stack, body(True, ['server']))
-        self.update(stack, body(False, [], seconds=4))
+class SlowServerTest(HoldsTest):
+    """A deployment is removed before the update gets to its server."""
+
+    def slow(self, held, members, seconds=0):
+        made = self.held(held, on=members, actions=stacks.ALL,
+                         kind='SoftwareDeploymentGroup')
+        made['resources']['server']['depends_on'] = 'slow'
+        made['resources']['slow'] = {
+            'type': 'OS::Heat::TestResource',
+            'properties': {'value': str(seconds),
+                           'action_wait_secs': {'update': seconds}}}
+        return made
+
+    def test_a_release_in_that_update_lets_its_delete_run(self):
+        stack, host = self.created(self.slow(False, ['server']))
+        self.apply(stack, self.slow(True, ['server']))
+        self.update(stack, self.slow(False, [], seconds=4))
         self.answer(host, 'DELETE', 1)
         self.settle(stack, 'UPDATE_COMPLETE')
+
+    def test_a_hold_in_that_update_stops_its_delete(self):
+        stack, host = self.created(self.slow(False, ['server']))
+        self.apply(stack, self.slow(True, [], seconds=4))
+        self.assertDeleteSkipped(host)
 
 
 class ServerTest(HoldsTest):
@@ -176,10 +189,11 @@ class ServerTest(HoldsTest):
         self.settle(stack, 'UPDATE_COMPLETE')
 
     def test_holding_and_removing_in_one_update(self):
-        stack, _host = self.created(actions=stacks.ALL)
+        stack, host = self.created(actions=stacks.ALL)
         self.update(stack, base.template(
             server=base.server(no_new_deployments=True)))
         self.settle(stack, 'UPDATE_COMPLETE')
+        self.assertDeleteSkipped(host)
 
     def test_the_api(self):
         host = self.new_server()

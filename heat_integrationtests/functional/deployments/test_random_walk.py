@@ -195,7 +195,8 @@ class ModelWalkTest(WalkTest):
                     self.end_in_stack(name, run, 'SUCCEEDED')
             return (status.startswith(operation)
                     and not status.endswith('IN_PROGRESS'))
-        self.until(ended)
+        # A member that is removed may still have a long limit from before.
+        self.until(ended, self.conf.build_timeout + 10 * LIMIT)
         for name, run in failed:
             if trouble == 'FAILED':
                 self.expect(409, run.signal())

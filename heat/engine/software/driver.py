@@ -170,11 +170,6 @@ class Driver:
 
     def begin_delete(self) -> Wait | None:
         record, rsrc = self._record(), self._rsrc
-        if record.deployment and (record.deferred or plan.has_failed(record)):
-            # Undo what the server was given, whatever the resource stored.
-            rsrc.take_properties(rsrc.t.freeze(
-                properties={**rsrc.properties.data,
-                            'input_values': record.deployment.input_values}))
         if not rsrc.properties['server'] or rsrc.step.recall(_DELETED):
             return None
         # The legacy engine deletes a config that a failed update replaced.
@@ -182,7 +177,15 @@ class Driver:
                   or definitions.last_source(rsrc, record))
         if source is None:
             return None
-        if plan.DELETE in definitions.triggers(source, rsrc.properties):
+        triggers = definitions.triggers(source, rsrc.properties)
+        if record.deployment and plan.has_other_values(
+                record, triggers,
+                definitions.content(source, rsrc.properties)):
+            # Undo what the server was given, whatever the resource stored.
+            rsrc.take_properties(rsrc.t.freeze(
+                properties={**rsrc.properties.data,
+                            'input_values': record.deployment.input_values}))
+        if plan.DELETE in triggers:
             self._heed_coming_hold()
         return self.begin(plan.DELETE, source=source)
 

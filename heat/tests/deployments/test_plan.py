@@ -104,6 +104,22 @@ class AfterAFailureTest(common.HeatTestCase):
                          deployment.plan('UPDATE', 'a'))
 
 
+class DeleteValuesTest(common.HeatTestCase):
+    def test_a_run_that_succeeded_after_its_update_had_ended(self):
+        deployment = created()
+        deployment.do('UPDATE', 'b')
+        self.assertEqual([True, False], [
+            plan.has_other_values(deployment.history, ACTIONS, stored)
+            for stored in 'ab'])
+
+    def test_with_no_update_the_templates_unless_the_create_was_late(self):
+        triggers = 'CREATE', 'DELETE'
+        history = created(triggers).history
+        self.assertFalse(plan.has_other_values(history, triggers, 'b'))
+        history.last_attempt.code = states.Code.LATE_SIGNAL
+        self.assertTrue(plan.has_other_values(history, triggers, 'b'))
+
+
 class HoldTest(common.HeatTestCase):
     def test_a_create_runs_once_on_release(self):
         deployment = Deployment()

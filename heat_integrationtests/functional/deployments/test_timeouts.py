@@ -41,6 +41,15 @@ class TimeoutsTest(stacks.StacksTest):
         self.assertNothingNew(host)
         self.assertEqual('late', self.stdout(stack))
 
+    def test_a_delete_has_the_values_of_a_late_success(self):
+        stack, host = self.created(actions=stacks.ALL)
+        self.update(stack, self.body(2, actions=stacks.ALL, timeout=1))
+        self.settle(stack, 'UPDATE_FAILED')
+        self.answer(host, 'UPDATE', 2)
+        self.delete(stack)
+        self.answer(host, 'DELETE', 2)
+        self.settle(stack, 'DELETE_COMPLETE')
+
     def test_the_stack_gives_up(self):
         stack = self.create(self.body(), timeout_mins=1)
         host = self.guest(stack)

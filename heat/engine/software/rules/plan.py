@@ -150,6 +150,18 @@ def has_failed(history: History) -> bool:
                                             and attempt.state in states.OPEN)
 
 
+def has_other_values(history: History, triggers: abc.Container[str],
+                     stored_content: str) -> bool:
+    """Tell if a server may not have the values that its resource stored."""
+    if history.deferred or has_failed(history):
+        return True
+    # An update that ends before its run succeeds stores nothing. But with no
+    # UPDATE to run, the stored values are rightly the newer.
+    attempt = history.last_attempt
+    return bool(attempt and attempt.content not in (None, stored_content)
+                and (UPDATE in triggers or attempt.code == Code.LATE_SIGNAL))
+
+
 def has_work(history: History, wanted: Wanted) -> bool:
     """Tell whether to update a deployment that has not changed.
 

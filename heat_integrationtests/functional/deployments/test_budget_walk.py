@@ -198,9 +198,12 @@ class BudgetWalkTest(test_random_walk.WalkTest):
         culprits, cause = self.roll_out(failing), set()
         if culprits and old:
             self.steps.append('ROLLBACK')
-            action, self.model.values, cause = 'ROLLBACK', old, culprits
             # The dead that the update got to have their turn to be put back.
-            culprits = self.roll_out(set(), also=self.reached)
+            # So do all if the config is replaced, which changes each member.
+            changed = (self.reached if old.script == self.model.values.script
+                       else SERVERS)
+            action, self.model.values, cause = 'ROLLBACK', old, culprits
+            culprits = self.roll_out(set(), also=changed)
         self.check_end(action, culprits, cause)
         return not culprits
 

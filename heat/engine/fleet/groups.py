@@ -83,9 +83,9 @@ def mark_unreached(group: Group) -> None:
     """Put on record the members that a failed update did not get to."""
     shared = group.get_resource_def()
     for member in _members(group):
-        if member.name in shared['servers'] and member.driver.would_miss(
-                group.build_resource_definition(member.name, shared)):
-            member.driver.owe(plan.UPDATE, states.Code.NOT_REACHED)
+        if member.name in shared['servers']:
+            member.driver.note_unreached(
+                group.build_resource_definition(member.name, shared))
 
 
 def unmark_unreached(group: Group) -> None:

@@ -116,20 +116,6 @@ class Driver:
             definitions.content(source, props) if source else None,
             obstacle=self._facts.obstacle(self._rsrc, props, plan.UPDATE)))
 
-    def would_miss(self, definition: Definition) -> bool:
-        """Tell whether an update that has not come would run an UPDATE."""
-        props = definitions.properties_in(self._rsrc, definition)
-        source, record = self._facts.config(props), self._record()
-        triggers = definitions.triggers(source, props)
-        if record.deferred or plan.behind(record, triggers):
-            return False  # that is on record already
-        stored = self._stored_properties()
-        changed = any(props[name] != stored[name] for name in props
-                      if name not in schema.PROPERTIES)
-        return plan.next_step(plan.UPDATE, record, plan.Wanted(
-            triggers, definitions.content(source, props),
-            changed=changed)) == plan.Step(Do.ISSUE, plan.UPDATE)
-
     def outputs(self) -> dict[str, Any]:
         row = self._record().deployment
         return row and row.output_values or {}
@@ -498,11 +484,30 @@ class Driver:
                     self._facts.config_if_any(props) or {}, props)):
             self.owe(plan.CREATE, Code.HELD)
 
-    def owe(self, action: str, code: Code) -> None:
+    def note_unreached(self, definition: Definition) -> None:
+        """Put on record what an update that has not come would have run."""
+        props = definitions.properties_in(self._rsrc, definition)
+        source, record = self._facts.config(props), self._record()
+        triggers = definitions.triggers(source, props)
+        content = definitions.content(source, props)
+        if record.deferred:
+            if plan.is_of_an_older_template(record, content):
+                self.owe(str(record.deferred.action),
+                         Code(str(record.deferred.code)), content)
+        elif not plan.behind(record, triggers):
+            stored = self._stored_properties()
+            changed = any(props[name] != stored[name] for name in props
+                          if name not in schema.PROPERTIES)
+            if plan.next_step(plan.UPDATE, record, plan.Wanted(
+                    triggers, content, changed=changed
+            )) == plan.Step(Do.ISSUE, plan.UPDATE):
+                self.owe(plan.UPDATE, Code.NOT_REACHED)
+
+    def owe(self, action: str, code: Code, content: str | None = None) -> None:
         stored = self._rsrc.frozen_definition().render_hot()
         self._change(runs.defer, self._facts.target(
             self._rsrc, stored.get('properties', {}).get('server')),
-            action, code)
+            action, code, content)
 
     def is_held(self) -> bool:
         """Tell it as of now, and not as of its group's last update."""

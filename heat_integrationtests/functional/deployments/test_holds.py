@@ -338,6 +338,26 @@ class GroupTest(HoldsTest):
         self.settle(self.stack, 'UPDATE_COMPLETE')
         self.assertEqual(dict.fromkeys('abc'), self.deferred(self.stack))
 
+    def fail_on_c(self, version, owed, held=''):
+        """Fail the first batch, and check what the others are said to miss."""
+        self.update(self.stack, self.fleet(version, held))
+        (name, run), = self.until(self.waiting).items()
+        self.assertEqual('c', name)
+        self.answered.append(run)
+        self.expect(200, run.signal(1))
+        self.settle(self.stack, 'UPDATE_FAILED')
+        self.assertEqual({'a': owed, 'b': owed, 'c': 'UPDATE'},
+                         self.deferred(self.stack))
+
+    def test_those_not_reached_are_compared_with_the_latest_template(self):
+        self.fail_on_c(2, 'UPDATE', held='a')
+        for version, owed in ((1, None), (3, 'UPDATE'), (1, None)):
+            self.fail_on_c(version, owed)
+        self.update(self.stack, self.fleet(1))
+        self.assertEqual('c', self.answer_one(1))
+        self.settle(self.stack, 'UPDATE_COMPLETE')
+        self.assertEqual({}, self.waiting())
+
     def test_rescue_in_the_middle_of_a_rolling_update(self):
         self.require_convergence()
         self.update(self.stack, self.fleet(2))

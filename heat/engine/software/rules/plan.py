@@ -199,6 +199,19 @@ def behind(history: History, triggers: abc.Container[str]) -> str | None:
     return None
 
 
+def is_of_an_older_template(history: History, content: str) -> bool:
+    """Tell if a deferred run needs this content, for behind() to be right."""
+    deferred, attempt = history.deferred, history.last_attempt
+    if not (deferred and deferred.code in (Code.HELD, Code.UNREACHABLE,
+                                           Code.NOT_REACHED)):
+        return False
+    if deferred.content:
+        return deferred.content != content
+    # One with no content stands for any change, so it is wrong only for none.
+    return bool(deferred.action == UPDATE and attempt
+                and attempt.content == content)
+
+
 def action_to_rerun(history: History,
                     triggers: abc.Container[str]) -> str | None:
     """A config with no UPDATE can only be run again as a CREATE."""

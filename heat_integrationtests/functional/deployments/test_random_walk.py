@@ -248,7 +248,9 @@ class ModelWalkTest(WalkTest):
                   run['exit_code']) for run in runs if run['published_at']],
                 f'history of {name}')
             deferred = [run for run in runs if run['state'] == 'DEFERRED']
-            self.assertLessEqual(len(deferred), name in behind, deferred)
+            # One that is no longer needed is closed when an update gets to it.
+            self.assertLessEqual(len(deferred),
+                                 name in behind or not self.healthy, deferred)
 
     # The steps
 

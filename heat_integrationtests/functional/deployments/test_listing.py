@@ -48,6 +48,20 @@ class ListingTest(base.DeploymentsTest):
             self.until(lambda: not self.listed())
         self.assertEqual({204}, {answer.status_code for answer in deleted})
 
+    def test_another_project_cannot_put_a_row_in_our_list(self):
+        host = self.new_server()
+        own = self.deployment(self.new_deployment(server_id=host.id))
+        foreign = self.new_deployment(
+            self.neighbour(), server_id=host.id,
+            stack_user_project_id=self.identity_client.project_id)
+        for params in ({}, {'server_id': host.id}):
+            listed = self.expect(200, self.api.get('/software_deployments',
+                                                   params=params))
+            self.assertEqual([own['id']], [
+                found['id'] for found in listed.json()['software_deployments']
+                if found['server_id'] == host.id])
+        self.expect(404, self.api.get(foreign))
+
     def test_refusals(self):
         for params in ({'status': 'BANANA'}, {'limit': '-1'}, {'limit': 'x'},
                        {'marker': str(uuid.uuid4())}):

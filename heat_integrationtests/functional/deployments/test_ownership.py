@@ -18,20 +18,6 @@ class OwnershipTest(base.DeploymentsTest):
         self.assertEqual([own['config_id']],
                          [c['id'] for c in listed.json()['metadata']])
 
-    def test_another_project_cannot_put_a_row_in_our_list(self):
-        host = self.new_server()
-        own = self.deployment(self.new_deployment(server_id=host.id))
-        foreign = self.new_deployment(
-            self.neighbour(), server_id=host.id,
-            stack_user_project_id=self.identity_client.project_id)
-        for params in ({}, {'server_id': host.id}):
-            listed = self.expect(200, self.api.get('/software_deployments',
-                                                   params=params))
-            self.assertEqual([own['id']], [
-                found['id'] for found in listed.json()['software_deployments']
-                if found['server_id'] == host.id])
-        self.expect(404, self.api.get(foreign))
-
     def test_a_server_reads_only_its_own_scripts(self):
         server = base.server(software_config_transport='POLL_SERVER_HEAT')
         stack = self.create(base.template(

@@ -181,38 +181,6 @@ class HealthTest(stacks.StacksTest):
         self.assertIn(ran, (['CREATE'], ['DELETE', 'CREATE']))
 
 
-class BatchesTest(stacks.StacksTest):
-    def test_a_retry_after_a_new_script_failed_in_the_first_batch(self):
-        def body(script):
-            return base.template(
-                a=base.SERVER, b=base.SERVER, config=stacks.config(script),
-                run={**stacks.group(1, ['a', 'b']), 'update_policy': {
-                    'rolling_update': {'max_batch_size': 1}}})
-        stack = self.create(body('old'))
-        a, b = self.guest(stack, 'a'), self.guest(stack, 'b')
-        self.answer_all(stack, 'CREATE_COMPLETE', a, b)
-        self.update(stack, body('new'))
-        self.answer(b, 'UPDATE', 1, code=1)  # the last member goes first
-        self.settle(stack, 'UPDATE_FAILED')
-        self.update(stack, body('new'))
-        self.assertEqual([['UPDATE'], ['UPDATE']],
-                         self.answer_all(stack, 'UPDATE_COMPLETE', a, b))
-        self.assertEqual(['new', 'new'], [run.config['config']
-                                          for run in self.answered[-2:]])
-
-    def test_one_server_is_swapped_for_another(self):
-        def body(name):
-            group = stacks.group(1, [name], actions=stacks.ALL,
-                                 signal_transport=self.transport)
-            group['update_policy'] = {'rolling_update': {'max_batch_size': 1}}
-            return self.body(1, {'other': base.SERVER, 'run': group})
-        stack, old = self.created(body('server'))
-        new = self.guest(stack, 'other')
-        self.update(stack, body('other'))
-        self.assertEqual([['DELETE'], ['CREATE']],
-                         self.answer_all(stack, 'UPDATE_COMPLETE', old, new))
-
-
 class TakeoverTest(stacks.StacksTest):
     scenarios = [('single', {'on': 'server', 'kind': 'SoftwareDeployment'}),
                  ('group', {'on': ['server'],

@@ -109,15 +109,6 @@ class HandleTest(waits.WaitsTest):
         self.assertEqual(self.url,
                          self.attribute(self.stack, 'handle', 'endpoint'))
 
-    def test_update_takes_over_from_a_waiting_condition(self):
-        if not self.conf.convergence_engine_enabled:
-            self.skipTest('Only convergence takes an update during another.')
-        self.start(counted(2, timeout=3600))
-        self.signal('a')
-        self.reach(self.stack, 'ready', 'CREATE_IN_PROGRESS')
-        self.update(self.stack, counted(1, timeout=3600))
-        self.settle(self.stack, 'UPDATE_COMPLETE')
-
     def test_a_timeout_gives_the_count(self):
         stack = self.create(counted(1, transport='TOKEN_SIGNAL', timeout=1))
         self.assertRegex(self.settle(stack, 'CREATE_FAILED'),

@@ -49,7 +49,8 @@ _BY_ENGINE = ('(test_holds|test_retries|test_random_walk|test_timeouts|'
               'test_wait_members|test_poll_url|RightRunTest|'
               'ReplacedServerTest|ApiHoldTest|OfStackTest|test_budgets|'
               'AddedByUpdateTest|ConditionRenamedTest|HeldServerTest|'
-              'NoServerTest|DeletedServerTest|InAStackTest|test_batches)')
+              'NoServerTest|DeletedServerTest|InAStackTest|'
+              'test_group_members)')
 _STORES_BY_ENGINE = ('test_(first_run|retry|hold_and_release|a_late_signal|'
                      'members)')
 # A few that between them lock, page, compare times and store odd text.

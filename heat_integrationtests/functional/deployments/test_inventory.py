@@ -203,32 +203,6 @@ class OfStackTest(InventoryTest):
         self.settle(stack, 'RESUME_FAILED')
         assertOwed('RESUME')
 
-    def test_it_is_behind_while_marked_unhealthy(self):
-        body = self.body(1, {
-            'group': stacks.group(1, ['server'], signal_transport='NO_SIGNAL'),
-            'no_create': stacks.deployment(actions=['DELETE'],
-                                           signal_transport='NO_SIGNAL')})
-        stack = self.create(body)
-        host = self.guest(stack)
-        self.until(lambda: len(host.runs()) == 2)
-        self.answered = host.runs()
-        for run in self.answered:
-            if run.url:
-                run.signal()
-        self.settle(stack, 'CREATE_COMPLETE')
-        for name, owed in (('run', 'CREATE'), ('group', {'server': 'CREATE'}),
-                           ('no_create', None)):
-            self.mark_unhealthy(stack, name)
-            self.assertEqual([('CREATE', 'UNHEALTHY')] if owed else [],
-                             self.missed(host))
-            self.assertEqual(owed,
-                             self.attribute(stack, name, 'deploy_deferred'))
-            self._request(lambda: self.api.patch(
-                f'{stack}/resources/{name}', json={'mark_unhealthy': False}))
-            self.assertEqual([], self.missed(host))
-        self.update(stack, body)
-        self.assertEqual([[]], self.answer_all(stack, 'UPDATE_COMPLETE', host))
-
     def test_what_was_owed_outlasts_a_mark_that_is_taken_back(self):
         stack, host = self.created()
         self.hold(host)
@@ -358,41 +332,3 @@ class ApiHoldTest(InventoryTest):
         self.update(stack, self.body(2))
         self.settle(stack, 'UPDATE_COMPLETE')
         self.assertNothingNew(host)
-
-    def test_a_group_in_batches(self):
-        hosts = a, b, c = [self.register(name) for name in 'abc']
-
-        def body(version):
-            group = stacks.group(version, [], signal_transport=self.transport)
-            group['properties']['servers'] = dict(
-                zip('abc', (host.id for host in hosts)))
-            group['update_policy'] = {'rolling_update': {'max_batch_size': 1}}
-            return base.template(config=stacks.config(), run=group)
-
-        def waited_for():
-            known = {run.id for run in self.answered}
-            return [host for host in hosts
-                    if any(run.id not in known for run in host.runs())]
-
-        stack = self.create(body(1))
-        self.answer_all(stack, 'CREATE_COMPLETE', *hosts)
-        self.update(stack, body(2))
-        dead = []
-        for _ in range(2):
-            host, = self.until(waited_for)
-            self.take(host, 'UPDATE', 2)
-            self.hold(host)
-            dead.append(host)
-        host, = self.until(waited_for)
-        self.answer(host, 'UPDATE', 2)
-        self.settle(stack, 'UPDATE_COMPLETE')
-
-        for host in dead:
-            self.release(host)
-        self.update(stack, body(2))
-        for _ in dead:
-            self.until(waited_for)
-            host, = waited_for()
-            self.answer(host, 'UPDATE', 2)
-        self.settle(stack, 'UPDATE_COMPLETE')
-        self.assertEqual([[]] * 3, [self.missed(host) for host in (a, b, c)])
